@@ -1,0 +1,1 @@
+"""Automatic white balance for a camera with almost no labelled images."""

@@ -1,0 +1,1 @@
+"""One module for each `cc-meta` command: its arguments and what it prints."""

@@ -1,0 +1,1 @@
+"""From files to data folders, tasks and episodes."""

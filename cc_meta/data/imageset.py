@@ -1,0 +1,33 @@
+"""Labelled images in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    """Labelled images of one size, from any number of cameras.
+
+    Attributes:
+        pixels: ``(N, 3, S, S)`` float16 linear camera RGB. Each image's maximum is 1, and a
+            masked pixel is zero in all channels.
+        lights: ``(N, 3)`` float32 camera RGB of each image's light, summing to 1.
+        table: N rows of text, indexed from 0: ``image``, ``camera``, ``dataset``, ``subset``.
+    """
+
+    pixels: Tensor
+    lights: Tensor
+    table: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def select(self, keep: ArrayLike) -> "ImageSet":
+        """Return a copy of the images for which `keep`, ``(N,)``, is true."""
+        rows = np.flatnonzero(keep)
+        table = self.table.iloc[rows].reset_index(drop=True)
+        return ImageSet(self.pixels[rows], self.lights[rows], table)

@@ -1,0 +1,1 @@
+"""The K-shot protocol, its folds and its statistics."""

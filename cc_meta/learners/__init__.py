@@ -1,0 +1,1 @@
+"""From a support set to an adapted estimator."""

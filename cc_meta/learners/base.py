@@ -1,0 +1,57 @@
+"""What every learner offers the trainer, the evaluator and a profile."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from cc_meta.data.episode import Episode, Support
+
+State = dict[str, Tensor]
+"""All that adapting found out. Each tensor's first axis counts the T tasks."""
+
+
+class Estimate(NamedTuple):
+    """The lights of Q images in each of T tasks.
+
+    Attributes:
+        lights: ``(T, Q, 3)`` camera RGB, of any scale.
+        bound: ``(T, Q)`` degrees within which the true light lies 9 times in 10, if known.
+    """
+
+    lights: Tensor
+    bound: Tensor | None = None
+
+
+class Learner(nn.Module, ABC):
+    """A way to turn a support set into an estimator. Shapes are those of `Episode`.
+
+    Attributes:
+        network: The weights that a warm start sets.
+    """
+
+    network: nn.Module
+
+    @abstractmethod
+    def loss(self, episode: Episode) -> Tensor:
+        """Return the scalar that training minimises."""
+
+    @abstractmethod
+    def adapt(self, support: Support) -> State:
+        """Fit each task's camera. Works under `torch.no_grad`, and changes nothing in `self`."""
+
+    @abstractmethod
+    def estimate(self, state: State, images: Tensor) -> Estimate:
+        """Estimate the lights of linear camera RGB images, ``(T, Q, 3, H, W)``."""
+
+    def adaptation_path(self, support: Support) -> list[State]:
+        """Return the states after 0, 1, ... steps of adaptation. The last is that of `adapt`."""
+        return [self.adapt(support)]
+
+    def learned_rates(self) -> dict[str, list[float]]:
+        """Return each adapted layer's step size at each inner step, where there are any."""
+        return {}
+
+    def describe(self) -> str:
+        """Return what a table must say of how this learner trains, such as "first order"."""
+        return ""

@@ -1,0 +1,1 @@
+"""An estimator for one camera: make, store, apply and export it."""

@@ -1,0 +1,1 @@
+"""Tables, figures and W&B views of a run folder."""

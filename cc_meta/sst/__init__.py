@@ -1,0 +1,1 @@
+"""Sensor-to-Sensor Transfer (Koskinen, Yang and Kämäräinen, BMVC 2020)."""

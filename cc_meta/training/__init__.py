@@ -1,0 +1,1 @@
+"""Lightning's side: the module, its command line, and runs of many folds."""

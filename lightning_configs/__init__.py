@@ -1,0 +1,1 @@
+"""The shipped configurations: one base and short overlays."""

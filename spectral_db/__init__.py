@@ -1,0 +1,1 @@
+"""Spectra of lights, surfaces and cameras."""
