@@ -1,0 +1,43 @@
+"""The small CNN of Meta-AWB (McDonagh et al., arXiv:1811.11788, section 4)."""
+
+from torch import Tensor, nn
+
+from cc_meta.networks.base import Network
+
+WIDTH = 64
+
+
+class PaperCNN(Network):
+    """Four 3×3×64 convolutions with layer norm, an average pool and two linear layers.
+
+    The paper gives neither stride nor padding: they are 2 and 1 here. Its layer norm is taken over
+    channels and pixels with a gain and offset per channel, so images may have any size.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1, self.norm1 = _block(3)
+        self.conv2, self.norm2 = _block(WIDTH)
+        self.conv3, self.norm3 = _block(WIDTH)
+        self.conv4, self.norm4 = _block(WIDTH)
+        self.hidden = nn.Linear(WIDTH, WIDTH)
+        self.output = nn.Linear(WIDTH, 3)
+        # The first estimates are then near white, where the angular loss is well behaved.
+        nn.init.normal_(self.output.weight, std=0.02)
+        nn.init.ones_(self.output.bias)
+
+    def encode(self, images: Tensor) -> Tensor:
+        """Apply gamma 2.2 to linear camera RGB, ``(N, 3, H, W)``, and round to 8 bits in [0, 1]."""
+        return images.clamp(0, 1).pow(1 / 2.2).mul(255).round().div(255)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Return linear camera RGB lights, ``(N, 3)``, for encoded images, ``(N, 3, H, W)``."""
+        features = self.norm1(self.conv1(inputs)).relu()
+        features = self.norm2(self.conv2(features)).relu()
+        features = self.norm3(self.conv3(features)).relu()
+        features = self.norm4(self.conv4(features)).relu()
+        return self.output(self.hidden(features.mean(dim=(2, 3))).relu())
+
+
+def _block(channels: int) -> tuple[nn.Module, nn.Module]:
+    return nn.Conv2d(channels, WIDTH, 3, stride=2, padding=1), nn.GroupNorm(1, WIDTH)
