@@ -1,0 +1,63 @@
+"""The description at the head of a model or profile file. Reading it needs no torch."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from cc_meta.errors import InputError
+
+FORMAT = 1
+KEY = "cc-meta"
+MAX_BYTES = 2**30
+MAX_SIZE = 1024
+SHIPPED_MODEL = Path(__file__).with_name("locus.safetensors")
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file holds beside its tensors.
+
+    Attributes:
+        learner: The learner's ``{class_path, init_args}``.
+        size: The side, in pixels, of the square images that the learner is given.
+        camera: In a profile, the camera's name and matrices. None in a model.
+    """
+
+    learner: dict[str, Any]
+    size: int
+    camera: dict[str, Any] | None = None
+
+    def metadata(self) -> dict[str, str]:
+        """Return the header as safetensors metadata."""
+        return {KEY: json.dumps({"format": FORMAT, **vars(self)})}
+
+
+def read_header(path: Path) -> Header:
+    """Return the header of a model or profile file, or raise `InputError`."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Check the path.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: over the limit of 1 GB for a model or profile. Check the path.")
+    try:
+        with safe_open(path, "numpy") as file:
+            fields = json.loads(file.metadata()[KEY])
+        if fields["format"] > FORMAT:
+            raise InputError(
+                f"{path}: it is in format {fields['format']}, and this version reads {FORMAT}. "
+                "Upgrade cc-meta."
+            )
+        if fields["size"] not in range(1, MAX_SIZE + 1):
+            raise damaged(path)
+        return Header(dict(fields["learner"]), int(fields["size"]), fields["camera"])
+    except InputError:
+        raise
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> InputError:
+    """Return the error for a file that cannot be what it was given as."""
+    return InputError(f"{path}: damaged, or not a cc-meta model or profile. Copy or make it again.")
