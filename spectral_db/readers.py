@@ -1,0 +1,161 @@
+"""Files of measured camera curves and reflectances, on any wavelength grid."""
+
+import csv
+import gzip
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+
+from spectral_db.cameras import Camera
+from spectral_db.errors import SpectralError
+from spectral_db.grid import WAVELENGTHS, Array, resample
+from spectral_db.tables import Row, numbers, split_rows, to_number
+
+MAX_BYTES = 8 * 2**20
+CAMERA_SUFFIXES = (".json", ".csv", ".tsv", ".txt")
+
+_CAMSPEC_WAVELENGTHS = np.arange(400.0, 721.0, 10.0)
+_MUST_COVER = (420, 680)
+_STEP = WAVELENGTHS[1] - WAVELENGTHS[0]
+_CHANNEL_NAMES = (r"\b(r|red)\b", r"\b(g|green)\b", r"\b(b|blue)\b")
+
+
+def read_cameras(path: Path) -> list[Camera]:
+    """Return the cameras in one file.
+
+    The formats are rawtoaces JSON; the camspec text of Jiang et al. (2013), in which each name is
+    followed by three rows for 400 to 720 nm; and a table of wavelength, red, green and blue,
+    whose camera is named by a ``#Camera: NAME`` line or else by the file.
+
+    Raises:
+        SpectralError: If the file is none of these, or its curves are not a camera's.
+    """
+    if path.suffix.lower() == ".json":
+        return [_read_rawtoaces(path)]
+    rows = _read_rows(path)
+    if any(_count_numbers(row) == len(_CAMSPEC_WAVELENGTHS) for row in rows):
+        return _read_camspec(path, rows)
+    return [_read_columns(path, rows)]
+
+
+def read_reflectances(path: Path) -> Array:
+    """Return the reflectances, ``(R, L)``, in a table, plain or gzipped, such as Munsell's.
+
+    After any description, the header is a word and then wavelengths, and each row is a
+    surface's name and then its reflectances.
+    """
+    rows = _read_rows(path)
+    start = next((i for i, row in enumerate(rows) if _count_numbers(row) >= 10), len(rows))
+    if len(rows) - start < 21:
+        raise SpectralError(
+            f"{path}: too few reflectances; give a header of wavelengths, such as "
+            "Name,400,410,..., and then 20 surfaces or more, one a row"
+        )
+    count = len(rows[start].cells) - 1
+    wavelengths, *spectra = (numbers(path, row, count, skip=1) for row in rows[start:])
+    return _on_grid(path, np.array(wavelengths), np.array(spectra)).clip(min=1e-4)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise SpectralError(f"{path}: larger than the limit of 8 MB; keep only the spectra")
+        return content.decode("utf-8-sig")
+    except (UnicodeError, EOFError, gzip.BadGzipFile) as error:
+        raise SpectralError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+
+
+def _read_rows(path: Path) -> list[Row]:
+    try:
+        return split_rows(_read_text(path))
+    except csv.Error as error:
+        raise SpectralError(f"{path}: {error}; save it as CSV") from error
+
+
+def _count_numbers(row: Row) -> int:
+    return sum(to_number(cell) is not None for cell in row.cells)
+
+
+def _read_rawtoaces(path: Path) -> Camera:
+    text = _read_text(path)
+    try:
+        document = json.loads(text)
+        header, data = document["header"], document["spectral_data"]
+        name = f"{header['manufacturer']} {header['model']}"
+        order = [data["index"]["main"].index(channel) for channel in "RGB"]
+        samples = data["data"]["main"]
+        wavelengths = np.array(list(samples), dtype=float)
+        curves = np.array(list(samples.values()), dtype=float).T[order]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise SpectralError(
+            f"{path}: not a rawtoaces camera file, which has header.manufacturer, header.model "
+            "and spectral_data for R, G and B"
+        ) from error
+    return _camera(path, name, wavelengths, curves)
+
+
+def _read_camspec(path: Path, rows: list[Row]) -> list[Camera]:
+    count = len(_CAMSPEC_WAVELENGTHS)
+    start = next(i for i, row in enumerate(rows) if _count_numbers(row) == count) - 1
+    if start < 0 or (len(rows) - start) % 4:
+        raise SpectralError(f"{path}: each camera needs a name and then three rows of numbers")
+    cameras = []
+    for i in range(start, len(rows), 4):
+        curves = np.array([numbers(path, row, count) for row in rows[i + 1 : i + 4]])
+        cameras.append(_camera(path, " ".join(rows[i].cells), _CAMSPEC_WAVELENGTHS, curves))
+    return cameras
+
+
+def _read_columns(path: Path, rows: list[Row]) -> Camera:
+    data = [i for i, row in enumerate(rows) if 2 * _count_numbers(row) > max(len(row.cells), 2)]
+    if not data:
+        raise SpectralError(f"{path}: no curves; give four columns: wavelength, red, green, blue")
+    above, body = rows[: data[0]], rows[data[0] : data[-1] + 1]
+    columns = np.array([numbers(path, row, 4) for row in body if row.cells[0][0] != "#"]).T
+    order = _column_order(above[-1].cells if above else [])
+    titles = (re.match(r"#\s*camera\s*:\s*(.+)", " ".join(row.cells), re.I) for row in above)
+    name = next((title[1] for title in titles if title), path.stem)
+    return _camera(path, name, columns[order[0]], columns[order[1:]])
+
+
+def _column_order(header: list[str]) -> list[int]:
+    """Return where wavelength, red, green and blue are: as the header says, or in that order."""
+    words = [cell.casefold().replace("_", " ") for cell in header]
+    channels = [i for name in _CHANNEL_NAMES for i, w in enumerate(words) if re.search(name, w)]
+    if len(header) != 4 or len(channels) != 3 or len(set(channels)) != 3:
+        return [0, 1, 2, 3]
+    return [*({0, 1, 2, 3} - set(channels)), *channels]
+
+
+def _camera(path: Path, name: str, wavelengths: Array, samples: Array) -> Camera:
+    curves = _on_grid(path, wavelengths, samples).clip(min=0)
+    if not curves.any(axis=1).all() or (np.diff(curves @ WAVELENGTHS / curves.sum(1)) >= 0).any():
+        raise SpectralError(
+            f"{path}: the curves of {name} are not red, green and blue; put them in that order"
+        )
+    return Camera(name, curves / curves.max(), f"measured, {path.name}")
+
+
+def _on_grid(path: Path, wavelengths: Array, spectra: Array) -> Array:
+    if not (np.isfinite(spectra).all() and np.isfinite(wavelengths).all()):
+        raise SpectralError(f"{path}: a value is missing or not finite; correct it")
+    order = wavelengths.argsort()
+    wavelengths, spectra = wavelengths[order], spectra[:, order]
+    if wavelengths[0] > _MUST_COVER[0] or wavelengths[-1] < _MUST_COVER[1]:
+        raise SpectralError(
+            f"{path}: wavelengths run from {wavelengths[0]:g} to {wavelengths[-1]:g}; "
+            f"give nanometres that cover {_MUST_COVER[0]} to {_MUST_COVER[1]}"
+        )
+    steps = np.diff(wavelengths)
+    if not steps.all():
+        twice = wavelengths[steps.argmin()]
+        raise SpectralError(f"{path}: {twice:g} nm is there twice; keep one")
+    if np.median(steps) > _STEP / 2:
+        return resample(wavelengths, spectra)
+    # Average fine samples, rather than pick every fifth with its noise.
+    offsets = np.linspace(-0.4, 0.4, 5) * _STEP
+    return np.mean([resample(wavelengths + offset, spectra) for offset in offsets], axis=0)
