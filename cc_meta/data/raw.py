@@ -10,7 +10,7 @@ import numpy as np
 import rawpy
 
 from cc_meta.data.picture import Picture, check_content, check_size
-from cc_meta.data.raw_tags import read_tags
+from cc_meta.data.raw_tags import D65, read_tags
 from cc_meta.errors import InputError
 
 RAW_SUFFIXES = frozenset(
@@ -26,13 +26,15 @@ def read_raw(path: Path) -> Picture:
     with rawpy.RawPy() as raw:
         raw.open_file(str(path))
         check_size(path, raw.sizes.raw_height, raw.sizes.raw_width)
+        camera, matrices = read_tags(path)
         raw.unpack()
         if raw.num_colors != 3 or raw.color_desc != b"RGBG":
             raise InputError(f"{path}: the sensor is not red, green and blue, as it must be.")
         scale, sites = _sites(raw)
         planes, clipped = _combine(raw, sites)
         flip = raw.sizes.flip
-        camera, matrices = read_tags(path, raw.rgb_xyz_matrix[:3])
+        if not matrices and raw.rgb_xyz_matrix.any():
+            matrices = {D65: raw.rgb_xyz_matrix[:3].astype(float).round(4)}
     linear = np.moveaxis(_upright(planes, flip), 0, 2)
     return check_content(path, Picture(linear, _upright(clipped, flip), scale, camera, matrices))
 

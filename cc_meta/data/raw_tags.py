@@ -1,5 +1,6 @@
 """What a raw file says of its camera, beyond what rawpy passes on."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -14,31 +15,39 @@ KELVIN_OF_LIGHT_SOURCE = {
     **{17: 2856.0, 18: 4874.0, 19: 6774.0, 20: 5503.0, 21: D65, 22: 7504.0, 23: 5003.0, 24: 3200.0},
 }
 """By EXIF LightSource code, which is how a DNG names a matrix's calibration light."""
+_WANTED = {"Make", "Model", "AnalogBalance"} | {
+    name + number
+    for name in ("ColorMatrix", "CalibrationIlluminant", "CameraCalibration")
+    for number in "12"
+}
+
+# tifffile remarks on every maker's departures from TIFF, which would reach standard error.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def read_tags(path: Path, known: np.ndarray) -> tuple[str, Matrices]:
-    """Return the camera's name, which may be empty, and its colour matrices.
+def read_tags(path: Path) -> tuple[str, Matrices]:
+    """Return the camera's name, from a raw format built on TIFF, and its matrices, from a DNG.
 
-    Args:
-        path: A raw file. Only those built on TIFF give a name, and only DNG gives matrices.
-        known: LibRaw's own XYZ-to-camera matrix under D65, ``(3, 3)``, or zeros.
+    Raises:
+        EOFError: A DNG ends before its pixels do.
     """
     try:
         with tifffile.TiffFile(path) as file:
-            tags = {tag.name: tag.value for tag in file.pages.first.tags if _wanted(tag.name)}
-    except tifffile.TiffFileError:
-        tags = {}
+            first = file.pages.first
+            tags = {tag.name: tag.value for tag in first.tags if tag.name in _WANTED}
+            ends = [
+                start + length
+                for page in ([first, *(first.pages or ())] if first.is_dng else ())
+                for start, length in zip(page.dataoffsets, page.databytecounts, strict=True)
+            ]
+    except Exception:  # CR3, RAF and others are no TIFF. Whether they are sound is LibRaw's to say.
+        return "", {}
+    if max(ends, default=0) > path.stat().st_size:
+        raise EOFError(path)
     make, model = (str(tags.get(name, "")).strip() for name in ("Make", "Model"))
     brand = make.partition(" ")[0]
     camera = model if model.lower().startswith(brand.lower()) else f"{brand} {model}".strip()
-    matrices = _dng_matrices(tags) or {D65: known.astype(float)}
-    return camera, {k: m for k, m in matrices.items() if abs(np.linalg.det(m)) > 1e-6}
-
-
-def _wanted(name: str) -> bool:
-    return name in ("Make", "Model") or name.startswith(
-        ("ColorMatrix", "CalibrationIlluminant", "CameraCalibration", "AnalogBalance")
-    )
+    return camera, _dng_matrices(tags)
 
 
 def _dng_matrices(tags: dict) -> Matrices:
@@ -47,7 +56,7 @@ def _dng_matrices(tags: dict) -> Matrices:
     matrices = {}
     for number in "12":
         matrix = _numbers(tags.get(f"ColorMatrix{number}"), np.zeros((3, 3)))
-        if matrix.any():
+        if np.linalg.matrix_rank(matrix) == 3:
             calibration = _numbers(tags.get(f"CameraCalibration{number}"), np.eye(3))
             light = tags.get(f"CalibrationIlluminant{number}", 0)
             matrices[KELVIN_OF_LIGHT_SOURCE.get(light, D65)] = balance @ calibration @ matrix

@@ -1,0 +1,56 @@
+"""Writes small DNG files whose contents are known exactly."""
+
+import numpy as np
+import tifffile
+
+RGGB = [[0, 1], [1, 2]]
+X_TRANS = [
+    [1, 1, 0, 1, 1, 2],
+    [1, 1, 2, 1, 1, 0],
+    [2, 0, 1, 0, 2, 1],
+    [1, 1, 2, 1, 1, 0],
+    [1, 1, 0, 1, 1, 2],
+    [0, 2, 1, 2, 0, 1],
+]
+# Adobe's matrix for the Canon 550D under D65.
+MATRIX = np.array([[6461, -1164, -857], [-3825, 11597, 2534], [-416, 1540, 6039]]) / 1e4
+
+
+def mosaic(rgb, pattern=RGGB):
+    """Return the samples of a sensor with one repeat of `pattern` for each pixel of `rgb`."""
+    side = len(pattern)
+    colours = np.tile(pattern, rgb.shape[:2])
+    return np.take_along_axis(rgb.repeat(side, 0).repeat(side, 1), colours[..., None], 2)[..., 0]
+
+
+def rationals(tag, values):
+    numbers = [part for value in np.ravel(values) for part in (round(value * 1e4), 10_000)]
+    return (tag, "2i", np.size(values), numbers)
+
+
+def write_dng(
+    path, samples, pattern=RGGB, *, black=0, white=16000, model="One", matrix=MATRIX, tags=()
+):
+    """Write `samples`: a mosaic, (H, W), or with `pattern=None` linear RGB, (H, W, 3)."""
+    tags = [
+        *tags,
+        (271, "s", 0, "Acme"),
+        (272, "s", 0, model),
+        (50706, "B", 4, (1, 4, 0, 0)),
+        (50714, "H", np.size(black), black),
+        (50717, "H", 1, white),
+    ]
+    if pattern:
+        tags += [(33421, "H", 2, np.shape(pattern))]
+        tags += [(33422, "B", np.size(pattern), np.ravel(pattern).tolist())]
+    if matrix is not None:
+        tags += [rationals(50721, matrix)]
+    tifffile.imwrite(
+        path,
+        np.rint(samples).astype(np.uint16),
+        photometric="cfa" if pattern else "linear_raw",
+        planarconfig=None if pattern else "contig",
+        metadata=None,
+        extratags=tags,
+    )
+    return path
