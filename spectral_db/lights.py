@@ -91,7 +91,7 @@ def daylight(kelvin: ArrayLike) -> Array:
 
 
 def calibration_light(kelvin: float) -> Array:
-    """Return the spectrum, ``(L,)``, that a colour matrix for `kelvin` is taken to be made under."""
+    """Return the spectrum, ``(L,)``, under which a colour matrix for `kelvin` is made."""
     return planck(kelvin) if kelvin < 4000 else daylight(kelvin)
 
 
