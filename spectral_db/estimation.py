@@ -10,8 +10,7 @@ from spectral_db.lights import calibration_light
 from spectral_db.matrices import Matrices, planckian_white_points
 from spectral_db.reflectances import colour_checker
 
-COMPONENTS = 4
-RIDGE = 0.03
+RIDGE = 0.1
 WHITE_WEIGHT = 3.0
 _ROUNDS = 5
 
@@ -33,12 +32,12 @@ def estimate_camera(name: str, matrices: Matrices) -> Camera:
         SpectralError: If the matrices are not a camera's.
     """
     planckian_white_points(matrices, list(matrices))
-    basis = curve_basis()[:, :COMPONENTS]
+    basis = curve_basis()
     lights = np.array([calibration_light(kelvin) for kelvin in matrices])
     surfaces = np.vstack([colour_checker(), np.full(len(WAVELENGTHS), WHITE_WEIGHT)])
     spectra = lights[:, None] * surfaces
     wanted = standard_observer().respond(spectra) @ np.array(list(matrices.values())).mT
-    penalty = RIDGE * np.diag(np.arange(COMPONENTS))
+    penalty = RIDGE * np.diag(np.arange(basis.shape[1]))
     curves = basis[:, 0]
     for _ in range(_ROUNDS):
         # A matrix has no scale of its own: expose every light so that white's green is 1.
@@ -47,7 +46,7 @@ def estimate_camera(name: str, matrices: Matrices) -> Camera:
         fitted = []
         for channel, components in enumerate(basis):
             design = np.vstack([*(exposed @ components.T), penalty])
-            values = np.append(targets[..., channel], np.zeros(COMPONENTS))
+            values = np.append(targets[..., channel], np.zeros(len(penalty)))
             fitted.append(np.linalg.lstsq(design, values)[0] @ components)
         curves = np.clip(fitted, 0, None)
     camera = Camera(name, curves, "estimated from colour matrices", estimated=True)

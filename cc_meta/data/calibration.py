@@ -26,7 +26,9 @@ def as_input_error() -> Iterator[None]:
     try:
         yield
     except UnknownCameraError as error:
-        raise InputError(f"{error}; use one, or give measured curves as `spectra`") from error
+        raise InputError(
+            f"{error}; use one, or give measured curves with the spectra option"
+        ) from error
     except SpectralError as error:
         raise InputError(str(error)) from error
 
