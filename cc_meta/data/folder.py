@@ -75,7 +75,9 @@ def _cache_entry(root: Path, labels: list[Label]) -> Iterator[Path]:
     """Lock and yield the cache of the folder as it is now, having removed its earlier states."""
     state = hashlib.sha256(str(CACHE_FORMAT).encode())
     for label in labels:
-        state.update(_describe(label) + label.stamp().encode())
+        status = label.status()
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        state.update(_describe(label) + stamp.encode())
     place = hashlib.sha256(bytes(table_path(root).resolve())).hexdigest()[:16]
     entry = cache_folder() / "folders" / place / state.hexdigest()[:16]
     entry.parent.mkdir(parents=True, exist_ok=True)

@@ -34,17 +34,19 @@ class Labelled:
     matrices: Matrices
 
 
-def read_labelled(label: Label, size: int | None = None) -> Labelled:
+def read_labelled(label: Label, size: int | None = None, *, eight_bit: bool = False) -> Labelled:
     """Read a label's image, at full size or reduced to ``size`` × ``size``.
+
+    `eight_bit` accepts 8 bits a sample, because the caller knows them to be linear.
 
     Raises:
         InputError: The image is unreadable or fully masked, or its patch is out of the frame,
             clipped or dark. The message begins with the table's line.
     """
     try:
-        picture = read_image(label.path, black=label.black, white=label.white)
+        picture = read_image(label.path, black=label.black, white=label.white, eight_bit=eight_bit)
     except InputError as error:
-        raise InputError(f"{label.where}: {error}") from error
+        raise InputError(f"{label.where}: {error}" if label.table else str(error)) from error
     pixels = picture.pixels
     if label.patch:
         light = _measure(label, label.patch, picture)

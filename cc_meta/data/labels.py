@@ -2,9 +2,10 @@
 
 import math
 import os
+import stat
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -26,6 +27,9 @@ class Patch(NamedTuple):
     height: int
 
 
+COLUMNS = (*_NAMES, *_LIGHT, *Patch._fields, *_LEVELS)
+
+
 @dataclass(frozen=True)
 class Label:
     """One row of a labels table. It has either a light or a patch.
@@ -40,6 +44,7 @@ class Label:
         white: The file's value at which the sensor clips, before `black` is subtracted.
         table: The table that the row was read from, if any.
         line: The row's line in `table`.
+        notes: The row's text in any other columns, which `write_labels` keeps.
     """
 
     image: str
@@ -53,22 +58,35 @@ class Label:
     white: float | None = None
     table: Path | None = None
     line: int = 0
+    notes: dict[str, str] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.light and not (min(self.light) > 0 and math.isfinite(sum(self.light))):
+            raise InputError(
+                f"{self.where}: r,g,b is {','.join(f'{value:g}' for value in self.light)}. "
+                "Give the light's colour, all above zero."
+            )
+        if not 0 <= (self.black or 0) < (math.inf if self.white is None else self.white):
+            raise InputError(f"{self.where}: the levels are impossible. Give 0 <= black < white.")
 
     @property
     def where(self) -> str:
         """The row's place, to begin a message with."""
-        return f"{self.table}, line {self.line}" if self.table else self.image
+        return f"{self.table}, line {self.line}" if self.table else str(self.path)
 
-    def stamp(self) -> str:
-        """Return text that changes whenever the image file is written or replaced."""
+    def status(self) -> os.stat_result:
+        """Return the image file's status, or say which row names a file that is not there."""
         try:
             status = self.path.stat()
         except OSError as error:
-            raise InputError(
-                f"{self.where}: {self.path}: {error.strerror}. "
-                "Give the image's path from the table's folder."
-            ) from None
-        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            cause = error.strerror
+        else:
+            if stat.S_ISREG(status.st_mode):
+                return status
+            cause = "Not a file"
+        raise InputError(
+            f"{self.where}: {self.path}: {cause}. Give the image's path from the table's folder."
+        )
 
 
 def table_path(root: Path) -> Path:
@@ -83,7 +101,7 @@ def read_labels(path: Path) -> list[Label]:
         InputError: The table is unreadable or empty, or a row is incomplete, impossible or
             names the same file as another.
     """
-    table = read_table(table_path(path), (*_NAMES, *_LIGHT, *Patch._fields, *_LEVELS))
+    table = read_table(table_path(path), COLUMNS)
     if not any(set(group) <= set(table.columns) for group in (_LIGHT, Patch._fields)):
         raise InputError(f"{table.path}: no labels. Add the columns r,g,b or x,y,width,height.")
     if not table.rows:
@@ -107,10 +125,11 @@ def write_labels(path: Path, labels: Sequence[Label]) -> None:
         | dict(zip(_LIGHT, label.light or (), strict=False))
         | dict(zip(Patch._fields, label.patch or (), strict=False))
         | dict(zip(_LEVELS, (label.black, label.white), strict=True))
+        | label.notes
         for label in labels
     ]
-    numbers = (*_LIGHT, *Patch._fields, *_LEVELS)
-    columns = [*_NAMES, *(n for n in numbers if any(row.get(n) is not None for row in rows))]
+    used = {name: None for row in rows for name, cell in row.items() if cell is not None}
+    columns = list({name: None for name in COLUMNS if name in used} | used)
     write_table(path, columns, ([row.get(name) for name in columns] for row in rows))
 
 
@@ -123,7 +142,7 @@ def _read_row(table: Table, line: int, finder: "_Finder") -> Label:
     if min(image) < " ":
         raise InputError(f"{where}: the image's name holds a control character. Check its quotes.")
 
-    light = patch = None
+    light, patch, notes = None, None, table.others[line]
     has_light = any(name in row for name in _LIGHT)
     # Beside r,g,b, a table's width and height are usually the image's own.
     if has_light and "x" in row and "y" in row:
@@ -131,10 +150,7 @@ def _read_row(table: Table, line: int, finder: "_Finder") -> Label:
     if has_light:
         r, g, b = (table.number(line, name) for name in _LIGHT)
         light = (r, g, b)
-        if min(light) <= 0 or not math.isfinite(sum(light)):
-            raise InputError(
-                f"{where}: r,g,b is {r:g},{g:g},{b:g}. Give the light's colour, all above zero."
-            )
+        notes |= {name: row[name] for name in Patch._fields if name in row}
     elif any(name in row for name in Patch._fields):
         box = [table.number(line, name) for name in Patch._fields]
         if min(box[:2]) < 0 or min(box[2:]) < 1 or not math.isfinite(sum(box)):
@@ -147,11 +163,11 @@ def _read_row(table: Table, line: int, finder: "_Finder") -> Label:
         raise InputError(f"{where}: {image!r} has no label. Give r,g,b or x,y,width,height.")
 
     black, white = (table.number(line, name) if name in row else None for name in _LEVELS)
-    if not 0 <= (black or 0) < (math.inf if white is None else white):
-        raise InputError(f"{where}: the levels are impossible. Give 0 <= black < white.")
     camera, dataset, subset = (row.get(name, "") for name in _NAMES[1:])
     path = finder.find(image)
-    return Label(image, path, camera, dataset, subset, light, patch, black, white, table.path, line)
+    return Label(
+        image, path, camera, dataset, subset, light, patch, black, white, table.path, line, notes
+    )
 
 
 class _Finder:

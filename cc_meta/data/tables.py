@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from cc_meta.errors import InputError
@@ -14,6 +15,7 @@ from cc_meta.files import replacing
 MAX_BYTES = 64 * 2**20
 _HEADER_WITHIN = 50
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?P<group>[.,'’\s])\d{3}((?P=group)\d{3})*(?P<rest>[.,]\d+)?")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -28,13 +30,15 @@ class Table:
         path: The file.
         delimiter: What separates its cells.
         columns: The header's known names, in lower case.
-        rows: Each row's non-empty cells by column, keyed by its line in the file.
+        rows: Each row's non-empty cells in `columns`, keyed by its line in the file.
+        others: Each row's non-empty cells in the header's other columns, keyed likewise.
     """
 
     path: Path
     delimiter: str
     columns: tuple[str, ...]
     rows: dict[int, dict[str, str]]
+    others: dict[int, dict[str, str]]
 
     def number(self, line: int, column: str) -> float:
         """Return a cell's value, whichever decimal mark and digit grouping it was saved with."""
@@ -68,7 +72,7 @@ class Table:
 
 
 def read_table(path: Path, columns: Sequence[str]) -> Table:
-    """Read the named columns of a UTF-8 CSV file, and ignore any others.
+    """Read a UTF-8 CSV file, of which the caller understands `columns`.
 
     The header is the first row that holds ``columns[0]`` and another of `columns`, in any case.
     Commas, semicolons or tabs separate cells. Titles above the header and empty rows are skipped.
@@ -77,38 +81,29 @@ def read_table(path: Path, columns: Sequence[str]) -> Table:
         raise InputError(f"{path}: no such file. Give the path of a CSV table.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_BYTES >> 20} MB for a table. Split it.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save the table as 'CSV UTF-8'.") from None
+    text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
     delimiter, skipped, header = _find_header(path, text, columns)
-    places = {name: header.index(name) for name in columns if name in header}
-    if twice := [name for name in places if header.count(name) > 1]:
+    known = [name for name in columns if name in header]
+    if twice := [name for name in known if header.count(name) > 1]:
         raise InputError(f"{path}: two columns are named {twice[0]!r}. Rename or remove one.")
-    stream = io.StringIO(text)
-    for _ in range(skipped):
-        stream.readline()
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
-    rows = {}
-    try:
-        for raw in reader:
-            line, cells = skipped + reader.line_num, [cell.strip() for cell in raw]
-            if any(cells[len(header) :]):
-                raise InputError(
-                    f"{path}, line {line}: more cells than the header has. "
-                    f"Put quotes around any value that holds {delimiter!r}."
-                )
-            row = {
-                name: _unescape(cells[place])
-                for name, place in places.items()
-                if place < len(cells) and cells[place]
-            }
-            if row:
-                rows[line] = row
-    except csv.Error as error:
-        line = skipped + reader.line_num
-        raise InputError(f"{path}, line {line}: {error}. Look for an unclosed quote.") from None
-    return Table(path, delimiter, tuple(places), rows)
+    names = [
+        name if name and header.count(name) == 1 else f"{name} ({place})".lstrip()
+        for place, name in enumerate(header, 1)
+    ]
+    table = Table(path, delimiter, tuple(known), {}, {})
+    for line, cells in _split(path, text, delimiter, skipped):
+        if any(cells[len(names) :]):
+            raise InputError(
+                f"{path}, line {line}: more cells than the header has. "
+                f"Put quotes around any value that holds {delimiter!r}."
+            )
+        others = {name: _unescape(cell) for name, cell in zip(names, cells, strict=False) if cell}
+        row = {name: others.pop(name) for name in known if name in others}
+        if _UNDECODED.search("".join(row.values())):
+            raise InputError(f"{path}, line {line}: not UTF-8 text. Save the table as 'CSV UTF-8'.")
+        if row:
+            table.rows[line], table.others[line] = row, others
+    return table
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -117,9 +112,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
     Text that begins with ``=``, ``+``, ``-`` or ``@`` gains an apostrophe, which `read_table`
     removes. Pass numbers as numbers, so that negative ones gain none. None is an empty cell.
     """
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
+    ):
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
+        writer.writerow(map(as_text, columns))
         writer.writerows([as_text(c) if isinstance(c, str) else c for c in row] for row in rows)
 
 
@@ -134,7 +132,7 @@ def as_text(cell: str) -> str:
 
 
 def _unescape(cell: str) -> str:
-    return cell[1:] if cell[0] == "'" and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def _find_header(path: Path, text: str, columns: Sequence[str]) -> tuple[str, int, list[str]]:
@@ -142,10 +140,24 @@ def _find_header(path: Path, text: str, columns: Sequence[str]) -> tuple[str, in
     for number, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], 1):
         for delimiter in ",;\t":
             cells = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-            names = [cell.strip().casefold() for cell in next(cells)]
+            names = [_unescape(cell.strip()) for cell in next(cells)]
+            names = [name.casefold() if name.casefold() in columns else name for name in names]
             if columns[0] in names and any(name in names for name in columns[1:]):
                 return delimiter, number, names
     raise InputError(
-        f"{path}: no header row. Name the columns: {columns[0]}, and those that apply of "
-        f"{', '.join(columns[1:])}."
+        f"{path}: no header row in UTF-8 text. Save it as 'CSV UTF-8', with the column "
+        f"{columns[0]} and those that apply of {','.join(columns[1:])}."
     )
+
+
+def _split(path: Path, text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """Yield the first line and the trimmed cells of each row below the `skipped` lines."""
+    lines = islice(io.StringIO(text), skipped, None)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}. Look for a stray quote.") from None

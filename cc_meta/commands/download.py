@@ -1,0 +1,28 @@
+"""`cc-meta download`: the public thumbnails, or measured camera curves."""
+
+import argparse
+from pathlib import Path
+
+
+def main(args: list[str]) -> int:
+    """Print the data's terms, then fetch it unless it is there."""
+    parser = argparse.ArgumentParser(
+        prog="cc-meta download", description="Fetch public data by git, at pinned commits."
+    )
+    parser.add_argument(
+        "name",
+        choices=("thumbnails", "spectra"),
+        help="a data folder of 6,448 images from 13 cameras, or 52 cameras' measured curves",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: data/NAME")
+    options = parser.parse_args(args)
+
+    from cc_meta.data.download import DOWNLOADS
+
+    download, out = DOWNLOADS[options.name], options.out or Path("data", options.name)
+    print(download.notice, flush=True)
+    if not download.is_in(out):
+        print("Downloading, which may take a few minutes.", flush=True)
+        download.fetch(out)
+    print(f"The {options.name} are in {out}.")
+    return 0
