@@ -1,0 +1,73 @@
+"""`cc-meta adapt`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cc_meta.commands.trust import add_import_option
+
+if TYPE_CHECKING:
+    from cc_meta.profile.adapt import Adaptation
+
+
+def main(args: list[str]) -> int:
+    """Make a profile, and say how well it does on the user's own shots."""
+    parser = argparse.ArgumentParser(
+        prog="cc-meta adapt",
+        description="Make a profile for a camera from labelled shots, its colour matrices, "
+        "its measured curves, or labels together with either.",
+    )
+    parser.add_argument(
+        "source",
+        type=Path,
+        nargs="?",
+        metavar="LABELS.csv",
+        help="a table of image and r,g,b or x,y,width,height; or one raw file, for its matrices",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="PROFILE")
+    parser.add_argument(
+        "--model", type=Path, metavar="CKPT", help="a checkpoint or model file (default: shipped)"
+    )
+    parser.add_argument(
+        "--camera", default="", metavar="NAME", help="a built-in camera's name brings its matrices"
+    )
+    parser.add_argument(
+        "--curves", type=Path, metavar="FILE", help="measured spectral sensitivities, or a folder"
+    )
+    add_import_option(parser)
+    options = parser.parse_args(args)
+    if not (options.source or options.camera or options.curves):
+        parser.error("give a labels table, a raw file, --camera or --curves")
+
+    from cc_meta.profile.adapt import adapt_and_check
+    from cc_meta.profile.header import SHIPPED_MODEL
+    from cc_meta.profile.model import Model
+    from cc_meta.profile.outputs import check_output
+
+    model = options.model or SHIPPED_MODEL
+    check_output(options.out, [options.source, model, options.curves])
+    adaptation = adapt_and_check(options.source, Model.load(model), options.camera, options.curves)
+    adaptation.profile.save(options.out)
+    for line in adaptation.warnings:
+        print(f"cc-meta: warning: {line}", file=sys.stderr)
+    _summarise(adaptation, options.out)
+    return 0
+
+
+def _summarise(adaptation: "Adaptation", out: Path) -> None:
+    count, errors = len(adaptation.labels), adaptation.errors
+    sources = [f"{count} label{'s' * (count > 1)}" if count else "", adaptation.calibration]
+    print(
+        f"Wrote {out} for {adaptation.profile.sensor}, from {' and '.join(filter(None, sources))}."
+    )
+    if errors is not None:
+        method = (
+            "Leave-one-out" if adaptation.folds == count else f"{adaptation.folds}-fold held-out"
+        )
+        print(
+            f"{method} error: mean {errors.mean():.2f}°, median {errors.quantile(0.5):.2f}°, "
+            f"worst {errors.max():.2f}° ({adaptation.labels[int(errors.argmax())].image})."
+        )
+    elif count:
+        print("A leave-one-out error needs two different labels or more.")

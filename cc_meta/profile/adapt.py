@@ -1,0 +1,190 @@
+"""From what a user has of a camera (labels, raw files, its name or its curves) to a profile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from warnings import warn
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cc_meta.colorimetry.angles import angular_error
+from cc_meta.data.calibration import as_input_error, locus_from_curves, locus_from_matrices
+from cc_meta.data.images import read_image
+from cc_meta.data.labelled import read_labelled
+from cc_meta.data.labels import Label, read_labels
+from cc_meta.data.parallel import map_images
+from cc_meta.data.raw import RAW_SUFFIXES
+from cc_meta.errors import InputError
+from cc_meta.profile import checks
+from cc_meta.profile.header import SHIPPED_MODEL
+from cc_meta.profile.model import Model
+from cc_meta.profile.profile import Profile
+from cc_meta.profile.sensor import Sensor
+from spectral_db.catalogue import Catalogue, find_matrices
+from spectral_db.matrices import builtin_matrices, fit_matrices
+
+MAX_LABELS = 2000
+MAX_FOLDS = 20
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """A new profile, and how far to trust it.
+
+    Attributes:
+        profile: The profile.
+        labels: The rows that it was made from.
+        calibration: What else it was made from: "colour matrices", "measured curves" or "".
+        errors: ``(K,)`` degrees on each shot for a profile made without it, or None if too
+            little would be left. Equal labels are left out together.
+        folds: How many such profiles were made.
+        warnings: Lines about labels that look wrong.
+    """
+
+    profile: Profile
+    labels: list[Label]
+    calibration: str
+    errors: Tensor | None
+    folds: int
+    warnings: list[str]
+
+
+def adapt(
+    source: Path | str | None = None,
+    *,
+    camera: str = "",
+    curves: Path | str | None = None,
+    model: Path | str = SHIPPED_MODEL,
+) -> Profile:
+    """Return a profile for one camera, and warn of labels that look wrong.
+
+    Args:
+        source: A labels table, or a raw file that carries colour matrices.
+        camera: The camera's name. That of a built-in camera brings its colour matrices.
+        curves: A file or folder of measured spectral sensitivities.
+        model: A model file or a training checkpoint.
+
+    Raises:
+        InputError: An input is bad, or none of them describes the camera.
+    """
+    source, curves = (Path(path) if path else None for path in (source, curves))
+    adaptation = adapt_and_check(source, Model.load(model), camera, curves)
+    for line in adaptation.warnings:
+        warn(line, stacklevel=2)
+    return adaptation.profile
+
+
+def adapt_and_check(
+    source: Path | None, model: Model, camera: str = "", curves: Path | None = None
+) -> Adaptation:
+    """Do as `adapt`, and return the evidence with the profile."""
+    labels: list[Label] = []
+    images, lights, warnings = torch.zeros(0, 3, model.size, model.size), torch.zeros(0, 3), []
+    sensor = Sensor()
+    if source and source.suffix.lower() in RAW_SUFFIXES:
+        picture = read_image(source)
+        sensor = Sensor(picture.camera, picture.matrices, from_raw=True)
+    elif source:
+        labels = read_labels(source)
+        images, lights, sensor = _read_shots(labels, model.size)
+        warnings += checks.check_meaning(labels, lights, checks.scene_colours(images))
+
+    sensor, locus = _calibrate(sensor, camera, curves)
+    calibration = "measured curves" if curves else "colour matrices"
+    if labels and locus is not None and (miss := checks.off_locus(lights, locus)):
+        warnings.append(
+            f"{labels[0].table}: the labels lie {miss:.1f}° from the lights that the {calibration} "
+            f"of {sensor} allow, so only they are used. Check the camera, and the channel order."
+        )
+        locus, sensor = None, sensor if sensor.from_raw else Sensor(sensor.name)
+    if locus is not None and not _uses_locus(model, locus):
+        if not labels:
+            raise InputError("This model adapts from labels only. Give a labels table.")
+        locus = None
+    if locus is None and not labels:
+        raise InputError(
+            f"{source or 'adapt'}: no colour matrices are known for {sensor}. Give a labels table, "
+            f"measured curves, or one of these cameras: {', '.join(builtin_matrices())}."
+        )
+
+    errors, folds = _held_out_errors(model, locus, images, lights)
+    if errors is not None:
+        warnings += checks.check_agreement(labels, lights, checks.scene_colours(images), errors)
+    profile = Profile.fit(model, sensor, locus, images, lights)
+    return Adaptation(
+        profile, labels, "" if locus is None else calibration, errors, folds, warnings
+    )
+
+
+def _read_shots(labels: Sequence[Label], size: int) -> tuple[Tensor, Tensor, Sensor]:
+    """Return the images, ``(K, 3, S, S)``, their lights, ``(K, 3)``, and their one camera."""
+    _one_camera(labels, [Sensor(label.camera) for label in labels])
+    if len(labels) > MAX_LABELS:
+        raise InputError(f"{labels[0].table}: over the limit of {MAX_LABELS} labels. Keep fewer.")
+    shots = list(map_images(lambda label: read_labelled(label, size), labels, "Reading"))
+    sensor = _one_camera(labels, [Sensor(s.camera, s.matrices, from_raw=True) for s in shots])
+    if not sensor.name:
+        sensor = Sensor(max(label.camera for label in labels), sensor.matrices)
+    images = torch.from_numpy(np.stack([shot.pixels / shot.pixels.max() for shot in shots]))
+    return images.contiguous(), torch.from_numpy(np.stack([shot.light for shot in shots])), sensor
+
+
+def _one_camera(labels: Sequence[Label], sensors: Sequence[Sensor]) -> Sensor:
+    """Return the best described of the rows' sensors, unless another is a different camera."""
+    best = max(sensors, key=lambda sensor: (len(sensor.matrices), bool(sensor.name)))
+    for label, sensor in zip(labels, sensors, strict=True):
+        if sensor.differs_from(best):
+            raise InputError(
+                f"{label.where}: {label.image} is from {sensor}, but line "
+                f"{labels[sensors.index(best)].line} is from {best}. Make a table for each camera."
+            )
+    return best
+
+
+def _calibrate(sensor: Sensor, camera: str, curves: Path | None) -> tuple[Sensor, Tensor | None]:
+    """Return the sensor with all that is known of it, and its locus, ``(P, 3)``, if that is."""
+    if camera:
+        named = Sensor(camera, dict(find_matrices(camera) or {}))
+        if sensor.matrices and named.matrices and sensor.differs_from(named):
+            raise InputError(f"The raw files are from {sensor}, not {named}. Name no camera.")
+        if not sensor.from_raw:
+            sensor = Sensor(camera, sensor.matrices)
+    if not sensor.matrices:
+        sensor = replace(sensor, matrices=dict(find_matrices(camera or sensor.name) or {}))
+    if not curves:
+        return sensor, locus_from_matrices(sensor.matrices) if sensor.matrices else None
+    with as_input_error():
+        catalogue = Catalogue(curves)
+        only = catalogue.measured[0].name if len(catalogue.measured) == 1 else ""
+        name = only or camera or sensor.name
+        if not name:
+            raise InputError(f"{curves}: it holds several cameras. Name one with --camera.")
+        measured = catalogue.find(name)
+    if measured.estimated:
+        raise InputError(f"{curves}: it has no curves for {name!r}. Name a camera that it has.")
+    matrices = sensor.matrices or dict(fit_matrices(measured))
+    return Sensor(sensor.name or name, matrices, sensor.from_raw), locus_from_curves(measured)
+
+
+def _uses_locus(model: Model, locus: Tensor) -> bool:
+    """Return whether the locus makes any difference: to a MAML variant it makes none."""
+    informed, blind = (Profile.fit(model, Sensor(), given).state for given in (locus, None))
+    return not all(torch.equal(informed[name], blind[name]) for name in informed)
+
+
+def _held_out_errors(
+    model: Model, locus: Tensor | None, images: Tensor, lights: Tensor
+) -> tuple[Tensor | None, int]:
+    """Return each shot's error, ``(K,)``, under a profile made without it, and how many were."""
+    fold_of = torch.from_numpy(np.unique(lights, axis=0, return_inverse=True)[1]) % MAX_FOLDS
+    folds = fold_of.unique()
+    if len(folds) < (2 if locus is None else 1):
+        return None, 0
+    errors = torch.empty(len(lights))
+    for fold in folds:
+        out = fold_of == fold
+        profile = Profile.fit(model, Sensor(), locus, images[~out], lights[~out])
+        errors[out] = angular_error(profile.estimate_batch(images[out])[0], lights[out])
+    return errors, len(folds)

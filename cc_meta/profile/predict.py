@@ -1,0 +1,79 @@
+"""Estimates for many files: a table, and previews."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from cc_meta.data.tables import write_table
+from cc_meta.errors import InputError
+from cc_meta.profile.header import SHIPPED_MODEL, read_header
+from cc_meta.profile.outputs import check_output
+from cc_meta.profile.preview import PREVIEW_SUFFIX, write_preview
+from cc_meta.profile.shots import find_images, reading
+
+COLUMNS = ("image", "r", "g", "b", "cct", "uncertainty", "gain_r", "gain_g", "gain_b")
+
+
+def predict(
+    places: Sequence[Path],
+    out: Path,
+    complain: Callable[[Exception], object],
+    *,
+    profile_path: Path | None = None,
+    previews: Path | None = None,
+    black: float | None = None,
+    white: float | None = None,
+) -> tuple[int, int]:
+    """Write the estimates for image files and folders. Return how many were done, and of how many.
+
+    Args:
+        places: Image files, and folders to search.
+        out: The table to write. It is left alone if no image can be done.
+        complain: Called with the error of each image that cannot be done.
+        profile_path: Without it, each raw file's own colour matrices stand for its camera.
+        previews: A folder for before-and-after pictures.
+        black: The black level of images that are not raw, if it is still to be subtracted.
+        white: The level at which they clip.
+    """
+    paths = find_images(places)
+    check_output(out, [*paths, profile_path])
+    if previews and previews.exists() and not previews.is_dir():
+        raise InputError(f"{previews}: it is a file. Name a folder for the previews.")
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (links keep their names)
+    root = os.path.commonpath([path.parent for path in whole])
+    size = read_header(profile_path or SHIPPED_MODEL).size
+    rows = []
+    with reading(paths, size, black, white, preview=previews is not None) as shots:
+        # Imported here so that torch loads while the first images are decoded.
+        from cc_meta.profile.model import Model
+        from cc_meta.profile.profile import Profile
+
+        given = Profile.load(profile_path) if profile_path else None
+        model = given.model if given else Model.load()
+        by_camera: dict[str, Profile] = {}
+        for path, future in zip(whole, shots, strict=True):
+            try:
+                shot = future.result()
+                camera = str(shot.sensor.to_json())
+                if camera not in by_camera:
+                    by_camera[camera] = given or Profile.for_shot(model, shot)
+                light = by_camera[camera].estimate_shot(shot)
+                if previews and shot.preview is not None:
+                    target = previews / f"{path.relative_to(root)}{PREVIEW_SUFFIX}"
+                    matrix = by_camera[camera].matrix_for(shot, light.rgb)
+                    write_preview(target, shot.preview, light.rgb, matrix)
+            except (InputError, OSError) as error:
+                complain(error)
+                continue
+            rows.append(
+                [
+                    shot.name.encode(errors="replace").decode(),
+                    *light.rgb.round(6).tolist(),
+                    light.cct and round(light.cct),
+                    light.uncertainty and round(light.uncertainty, 2),
+                    *light.gains.round(4).tolist(),
+                ]
+            )
+    if rows:
+        write_table(out, COLUMNS, rows)
+    return len(rows), len(paths)
