@@ -1,1 +1,1 @@
-"""Tables, figures and W&B views of a run folder."""
+"""A run's results as a terminal table, an HTML page and W&B panels."""

@@ -1,0 +1,102 @@
+"""Is one variant better than another? Paired differences, with bootstrap intervals."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cc_meta.reporting.view import USUAL_SHOTS, RunView, series_name
+
+RESAMPLES = 2000
+FEWEST_GROUPS = 10
+"""With fewer independent groups than this, a bootstrap's interval is far too narrow to give."""
+
+LABEL = ["camera", "r", "g", "b"]
+
+
+class Difference(NamedTuple):
+    """A mean difference in angular error and its 95% interval, in degrees. NaN if unknown."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class Comparison(NamedTuple):
+    """One series minus another.
+
+    Attributes:
+        rival: The first's name.
+        reference: The second's.
+        labels: How many labels each took from the new camera.
+        datasets: Each dataset's pooled difference. Negative means that the rival errs less.
+    """
+
+    rival: str
+    reference: str
+    labels: tuple[float, float]
+    datasets: dict[str, Difference]
+
+
+def paired_difference(differences: np.ndarray, groups: np.ndarray) -> Difference:
+    """Return the mean of per-image differences, with a seeded percentile bootstrap's interval.
+
+    Args:
+        differences: ``(N,)`` degrees.
+        groups: ``(N,)`` numbers from 0 up. Images of one group are resampled together.
+    """
+    totals, counts = np.bincount(groups, differences), np.bincount(groups)
+    if len(counts) < FEWEST_GROUPS:
+        return Difference(differences.mean(), np.nan, np.nan)
+    rng = np.random.default_rng(0)
+    picks = (rng.integers(len(counts), size=len(counts)) for _ in range(RESAMPLES))
+    means = [totals[pick].sum() / counts[pick].sum() for pick in picks]
+    return Difference(differences.mean(), *np.quantile(means, [0.025, 0.975]))
+
+
+def compare(runs: Sequence[RunView]) -> list[Comparison]:
+    """Set every variant against the first run's lead, on the images that both scored."""
+    first = runs[0]
+    references = first.series[first.series.method == first.lead.method]
+    comparisons = []
+    for run in runs:
+        for variant in run.info["variants"]:
+            rivals = run.series[run.series.variant == variant]
+            if rivals.empty or (run is first and variant == first.lead.method):
+                continue
+            rival, reference = _fairest_pair(rivals, references)
+            pairs = run.image_errors(rival.method, rival.shots).merge(
+                first.image_errors(reference.method, reference.shots),
+                on=[*LABEL, "image"],
+                suffixes=("", "_reference"),
+            )
+            if len(pairs):
+                comparisons.append(
+                    Comparison(
+                        run.qualified(series_name(rival.method, rival.shots)),
+                        first.qualified(series_name(reference.method, reference.shots)),
+                        (rival.labels, reference.labels),
+                        dict(_by_dataset(pairs)),
+                    )
+                )
+    return comparisons
+
+
+def _fairest_pair(rivals: pd.DataFrame, references: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Return a series of each, as near as can be in labels, then plainest, then nearest K=10."""
+    pairs = [(a, b) for _, a in rivals.iterrows() for _, b in references.iterrows()]
+    return min(
+        pairs,
+        key=lambda pair: (
+            abs(pair[0].labels - pair[1].labels),
+            pair[0].method != pair[0].variant,
+            abs(pair[1].shots - USUAL_SHOTS),
+        ),
+    )
+
+
+def _by_dataset(pairs: pd.DataFrame) -> Iterator[tuple[str, Difference]]:
+    for dataset, rows in pairs.groupby("dataset"):
+        differences = (rows.error - rows.error_reference).to_numpy()
+        yield str(dataset), paired_difference(differences, rows.groupby(LABEL).ngroup().to_numpy())

@@ -1,0 +1,191 @@
+"""The tables that the terminal and the page both show, as plain text cells."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from cc_meta.evaluation.statistics import SERIES
+from cc_meta.reporting.comparison import FEWEST_GROUPS, Difference, compare
+from cc_meta.reporting.view import RunView, printable, series_name
+
+STATISTICS = {
+    "mean": "mean",
+    "mean_sd": "±",
+    "median": "median",
+    "trimean": "tri.",
+    "best25": "best",
+    "worst25": "worst",
+    "geomean": "geo.",
+    "within3": "≤3°",
+}
+HEADER = ["method", "labels", *STATISTICS.values()]
+KEY = (
+    "Angular error in degrees, worked out for each draw of labels and then averaged. labels: all "
+    "that were taken from the new camera. ±: the mean's standard deviation over draws. tri.: "
+    "trimean. best, worst: the mean of that quarter. geo.: the geometric mean of those five."
+)
+PROTOCOLS = {
+    "camera": "one camera held out",
+    "dataset": "one dataset held out",
+    "sst": "the SST paper's benchmark, one of four cameras held out",
+}
+SIMULATED = (
+    "These cameras are simulated, so the figures say nothing of real ones. "
+    "Get the real images with `make data`, then run again."
+)
+
+
+class Block(NamedTuple):
+    """Rows under one subheading.
+
+    Attributes:
+        name: The camera, benchmark or other subject.
+        detail: What else the subheading says.
+        rows: Each row's cells, the first of which is its name.
+        images: How many images the subject has, where the rows are its statistics.
+    """
+
+    name: str
+    detail: str
+    rows: list[list[str]]
+    images: int = 0
+
+
+class Sheet(NamedTuple):
+    """A table with a title and a footnote. One with no blocks is not shown."""
+
+    title: str
+    header: list[str]
+    blocks: list[Block]
+    note: str = ""
+
+
+def protocol_name(run: RunView) -> str:
+    """Return a run's protocol in words."""
+    return PROTOCOLS.get(run.info["protocol"], printable(run.info["protocol"]))
+
+
+def facts(run: RunView) -> list[tuple[str, str]]:
+    """Return what a reader must know before trusting a run's figures, as names and values."""
+    info = run.info
+    listed = [
+        ("Data", f"simulated ({info['data']})" if info["simulated"] else info["data"]),
+        ("Protocol", protocol_name(run)),
+        ("Recipe", f"{info['recipe']}, seed {info['seed']}"),
+    ]
+    for name, variant in info["variants"].items():
+        used = f"training used {variant['uses'] or 'nothing of the held-out camera'}"
+        listed.append((name, "; ".join(filter(None, [variant["describe"], used]))))
+    return [(printable(name), printable(value)) for name, value in listed]
+
+
+def statistic_cells(row: pd.Series) -> list[str]:
+    """Return a cell for each of `STATISTICS`, empty where the row has no figure."""
+    return [
+        "" if pd.isna(row.get(name)) else format(row[name], ".0%" if name == "within3" else ".2f")
+        for name in STATISTICS
+    ]
+
+
+def benchmark_sheet(runs: Sequence[RunView]) -> Sheet:
+    """Return every series' statistics on each benchmark, with how cameras were combined."""
+    tables = [_named(run, run["summary"]) for run in runs]
+    return Sheet("By dataset", HEADER, _blocks(tables, "benchmark", "aggregation"), KEY)
+
+
+def camera_sheet(runs: Sequence[RunView]) -> Sheet:
+    """Return the headline series' statistics on each camera."""
+    tables = [_named(run, run["results"].merge(run.headline[SERIES])) for run in runs]
+    return Sheet("By camera", HEADER, _blocks(tables, "camera", "dataset"))
+
+
+def certainty_sheet(runs: Sequence[RunView]) -> Sheet:
+    """Return how far each method's own 90% bound can be trusted, where it gives one."""
+    blocks = []
+    for run in runs:
+        bounded = run["errors"].dropna(subset="bound")
+        bounded = bounded.merge(run["images"][["camera", "dataset"]].drop_duplicates("camera"))
+        for (method, shots), series in bounded.groupby(SERIES, sort=False):
+            rows = [
+                [printable(dataset), *_certainty_cells(part)]
+                for dataset, part in series.groupby("dataset")
+            ]
+            blocks.append(Block(run.qualified(series_name(method, shots)), "", rows))
+    header = ["dataset", "median bound", "covered", "surer half", "other half"]
+    note = (
+        "covered: the share of errors within the method's own 90% bound. "
+        "The halves, split by that bound, give their mean error in degrees."
+    )
+    return Sheet("Does it know when it is wrong?", header, blocks, note)
+
+
+def comparison_sheet(runs: Sequence[RunView]) -> Sheet:
+    """Return each variant's paired difference from the first."""
+    blocks = [
+        Block(
+            f"{pair.rival} minus {pair.reference}",
+            "{:g} labels against {:g}".format(*pair.labels),
+            [[printable(name), *_difference_cells(d)] for name, d in pair.datasets.items()],
+        )
+        for pair in compare(runs)
+    ]
+    note = (
+        "Mean error in degrees on the same images, pooled over each dataset and averaged over "
+        "draws. The bootstrap resamples images, keeping together those that share a label. It "
+        "does not cover another training seed."
+    )
+    return Sheet("Comparison", ["dataset", "difference", "95% interval", "error is"], blocks, note)
+
+
+def time_sheet(runs: Sequence[RunView]) -> Sheet:
+    """Return how long each variant took, over all folds."""
+    rows = [
+        [run.qualified(printable(name)), str(len(folds))]
+        + [_clock(folds[column].sum()) for column in ("train_seconds", "test_seconds")]
+        for run in runs
+        for name, folds in run["timings"].groupby("variant", sort=False)
+    ]
+    blocks = [Block("", "", rows)] if rows else []
+    return Sheet("Time (h:mm:ss)", ["variant", "folds", "training", "scoring"], blocks)
+
+
+def _named(run: RunView, table: pd.DataFrame) -> pd.DataFrame:
+    names = map(series_name, table.method, table.shots)
+    spread = table.mean_sd.where(table.draws > 1)
+    return table.assign(series=[run.qualified(name) for name in names], mean_sd=spread)
+
+
+def _blocks(tables: list[pd.DataFrame], subject: str, detail: str) -> list[Block]:
+    blocks = []
+    groups = pd.concat(tables).groupby([subject, detail, "images"], sort=False)
+    for (name, about, images), part in groups:
+        details = f"{about}, {images} images" + (", tuned on" if part.tuned.any() else "")
+        rows = [
+            [row.series, f"{row.labels:g}", *statistic_cells(row)] for _, row in part.iterrows()
+        ]
+        blocks.append(Block(printable(name), printable(details), rows, images))
+    return blocks
+
+
+def _certainty_cells(errors: pd.DataFrame) -> list[str]:
+    surer = errors.bound.rank(pct=True) <= 0.5
+    halves = [errors.error[half].mean() for half in (surer, ~surer)]
+    return [
+        f"{errors.bound.median():.2f}",
+        f"{(errors.error <= errors.bound).mean():.0%}",
+        *("" if pd.isna(mean) else f"{mean:.2f}" for mean in halves),
+    ]
+
+
+def _difference_cells(difference: Difference) -> list[str]:
+    mean, low, high = difference
+    if pd.isna(low):
+        return [f"{mean:+.2f}", f"under {FEWEST_GROUPS} labels", ""]
+    verdict = "lower" if high < 0 else "higher" if low > 0 else "not clearly different"
+    return [f"{mean:+.2f}", f"{low:+.2f} to {high:+.2f}", verdict]
+
+
+def _clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

@@ -1,0 +1,85 @@
+"""A run folder as the reports see it: each table read once, and the series that matter most."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from cc_meta.evaluation.run_folder import RunFolder
+from cc_meta.evaluation.statistics import SERIES
+
+USUAL_SHOTS = 10
+"""The paper's K. Where there is room for only one, a method is shown at the nearest to it."""
+
+YARDSTICKS = ("grey-world", "baseline", "baseline-finetuned")
+
+
+def printable(text: object) -> str:
+    r"""Return text with its control characters spelt out, so that they act on nothing.
+
+    Example:
+        >>> print(printable("Ré\x1b[2J"))
+        Ré\x1b[2J
+    """
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def series_name(method: str, shots: int) -> str:
+    """Return a series as readers see it, such as "lslr K=10"."""
+    return printable(f"{method} K={shots}" if shots else method)
+
+
+def usual_shots(series: pd.DataFrame) -> pd.DataFrame:
+    """Return each method's row whose ``shots`` is nearest to the paper's K."""
+    distances = (series.shots - USUAL_SHOTS).abs()
+    return series.loc[distances.groupby(series.method, sort=False).idxmin()]
+
+
+class RunView:
+    """One run's results.
+
+    Args:
+        folder: Where they are.
+        name: What tells this run from the others in a report. Empty if there are none.
+    """
+
+    def __init__(self, folder: RunFolder, name: str = "") -> None:
+        self.folder, self.name, self.info = folder, printable(name), folder.info
+        self._tables: dict[str, pd.DataFrame] = {}
+
+    def __getitem__(self, table: str) -> pd.DataFrame:
+        if table not in self._tables:
+            self._tables[table] = self.folder.table(table)
+        return self._tables[table]
+
+    def qualified(self, text: str) -> str:
+        """Return `text` after the run's name, if it has one."""
+        return f"{self.name}: {text}" if self.name else text
+
+    @cached_property
+    def series(self) -> pd.DataFrame:
+        """A row for each series: ``method``, ``shots``, ``variant``, and its usual ``labels``."""
+        groups = self["results"].groupby(SERIES, sort=False, as_index=False)
+        return groups.agg(variant=("variant", "first"), labels=("labels", "median"))
+
+    @cached_property
+    def headline(self) -> pd.DataFrame:
+        """The rows of `series` for each yardstick and each variant's main method, at one K."""
+        wanted = self.series.method.isin([*YARDSTICKS, *self.info["variants"]])
+        return usual_shots(self.series[wanted])
+
+    @cached_property
+    def lead(self) -> pd.Series:
+        """The row of `headline` that the run is about: its first variant that is no yardstick."""
+        order = sorted(self.info["variants"], key=lambda name: name in YARDSTICKS)
+        rows = self.headline.set_index("method", drop=False)
+        return rows.loc[next((name for name in order if name in rows.index), rows.index[-1])]
+
+    def errors_of(self, method: str, shots: int) -> pd.DataFrame:
+        """Return a series' rows of ``errors.csv``."""
+        errors = self["errors"]
+        return errors[(errors.method == method) & (errors.shots == shots)]
+
+    def image_errors(self, method: str, shots: int) -> pd.DataFrame:
+        """Return ``images.csv`` with a series' ``error`` in degrees, averaged over the draws."""
+        means = self.errors_of(method, shots).groupby(["camera", "image"], sort=False).error.mean()
+        return self["images"].merge(means.reset_index(), on=["camera", "image"])

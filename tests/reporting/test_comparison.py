@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from cc_meta.evaluation.run_folder import write_table
+from cc_meta.reporting.comparison import compare, paired_difference
+from cc_meta.reporting.view import RunView
+
+DIFFERENCES = np.random.default_rng(1).normal(0.2, 1, 400)
+
+
+def test_interval_agrees_with_students():
+    mean, *interval = paired_difference(DIFFERENCES, np.arange(400))
+    assert mean == DIFFERENCES.mean()
+    assert interval == pytest.approx(
+        stats.ttest_1samp(DIFFERENCES, 0).confidence_interval(), abs=0.01
+    )
+
+
+@given(copies=st.integers(2, 6))
+def test_copies_within_a_group_add_no_certainty(copies):
+    repeated = paired_difference(DIFFERENCES[:20].repeat(copies), np.arange(20).repeat(copies))
+    assert repeated == pytest.approx(paired_difference(DIFFERENCES[:20], np.arange(20)))
+
+
+def test_images_that_share_a_label_are_one_group(make_run):
+    run = make_run()
+    write_table(run.table("images").assign(r=0.3, b=0.25), run.path / "images.csv")
+    mean, low, high = compare([RunView(run)])[0].datasets["bench"]
+    assert mean == pytest.approx(0.5)
+    assert np.isnan([low, high]).all()
+
+
+def test_variants_meet_at_equal_labels(make_run):
+    tuned, locus = compare([RunView(make_run())])
+    assert tuned[:3] == ("baseline-finetuned K=10", "lslr K=10", (20, 20))
+    assert locus[:3] == ("locus K=20", "lslr K=10", (20, 20))
+    assert locus.datasets["bench"] == pytest.approx((-0.5, -0.5, -0.5))
+
+
+def test_runs_are_paired_only_on_the_images_that_both_scored(make_run):
+    both = RunView(make_run({"A": ("one", 12), "B": ("two", 12)}, ["lslr"], "both"), "both")
+    part = RunView(make_run({"B": ("two", 12)}, ["lslr"], "part"), "part")
+    apart = RunView(make_run({"C": ("two", 12)}, ["lslr"], "apart"), "apart")
+    (pair,) = compare([both, part, apart])
+    assert (pair.rival, pair.reference) == ("part: lslr K=10", "both: lslr K=10")
+    assert pair.datasets == {"two": (0, 0, 0)}
