@@ -106,6 +106,8 @@ def read_labels(path: Path) -> list[Label]:
         raise InputError(f"{table.path}: no labels. Add the columns r,g,b or x,y,width,height.")
     if not table.rows:
         raise InputError(f"{table.path}: no rows below the header. Add one for each image.")
+    _unify_spellings(table, "camera")
+    _unify_spellings(table, "dataset")
     finder = _Finder(table.path.parent)
     labels: dict[str, Label] = {}
     for line in table.rows:
@@ -131,6 +133,21 @@ def write_labels(path: Path, labels: Sequence[Label]) -> None:
     used = {name: None for row in rows for name, cell in row.items() if cell is not None}
     columns = list({name: None for name in COLUMNS if name in used} | used)
     write_table(path, columns, ([row.get(name) for name in columns] for row in rows))
+
+
+def _unify_spellings(table: Table, column: str) -> None:
+    """Give names that differ only in case or spacing their first spelling.
+
+    Otherwise one camera would count as two, and be trained on while it is held out.
+    """
+    rows = [row for row in table.rows.values() if column in row]
+    first: dict[str, str] = {}
+    spellings = {
+        name: first.setdefault(" ".join(_fold(name).split()), " ".join(name.split()))
+        for name in dict.fromkeys(row[column] for row in rows)
+    }
+    for row in rows:
+        row[column] = spellings[row[column]]
 
 
 def _read_row(table: Table, line: int, finder: "_Finder") -> Label:

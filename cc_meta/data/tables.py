@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,7 +43,7 @@ class Table:
 
     def number(self, line: int, column: str) -> float:
         """Return a cell's value, whichever decimal mark and digit grouping it was saved with."""
-        text = self.rows[line].get(column, "")
+        text = unicodedata.normalize("NFKC", self.rows[line].get(column, ""))
         where = f"{self.path}, line {line}: {column}"
         if _EITHER.fullmatch(text):
             if self._decimal_mark is None:

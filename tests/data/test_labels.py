@@ -26,6 +26,7 @@ def read(folder, text, encoding="utf-8"):
         'image, r, g, b,,\n a/é.png , 769.50, "1,043.00", 653,,\n',
         "b\tg\tr\tnote\timage\n6,53E+02\t1\u202f043\t769,50\t\ta/é.png\n",
         "image;r;g;b\na/é.png;769.5;1'043;653\n",
+        "image,r,g,b\na/é.png,７６９．５,1043,653\n",
     ],
 )
 def test_any_locale_reads_like_the_clean_table(tmp_path, text):
@@ -83,6 +84,11 @@ def test_a_legacy_encoding_matters_only_in_the_columns_that_are_read(tmp_path):
         read(tmp_path, "image;r;g;b\ntrüb.png;1;2;1", "cp1252")
 
 
+def test_one_camera_is_not_split_by_its_spelling(tmp_path):
+    labels = read(tmp_path, "image,camera,r,g,b\na,My\xa0Cam,1,1,1\nb,my  cam,1,1,1\nc,,1,1,1")
+    assert [label.camera for label in labels] == ["My Cam", "My Cam", ""]
+
+
 def test_an_oversized_table_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="over the limit"):
@@ -116,7 +122,9 @@ def test_lights_patches_levels_and_other_columns_survive_writing(tmp_path):
     assert read_labels(tmp_path)[0].notes == {"Lens": "50", "(11)": "old", "width": "640"}
 
 
-@given(name=st.text("=+-@'\",;aé写 ", min_size=1).filter(lambda name: name == name.strip()))
+@given(
+    name=st.text("=+-@'\",;aé写 ", min_size=1).filter(lambda name: name == " ".join(name.split()))
+)
 def test_any_name_stays_text_and_reads_back(tmp_path_factory, name):
     table = tmp_path_factory.mktemp("names") / "labels.csv"
     label = Label(name, table.parent / name, camera=name, light=(0.125, 1.125, 1e-9))

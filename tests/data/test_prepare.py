@@ -66,7 +66,7 @@ def test_no_name_leads_out_of_the_folder(run, shots, out, tmp_path):
     outside = {path: data for path, data in contents(tmp_path).items() if out not in path.parents}
     assert outside == before | {shots / "labels.csv": (shots / "labels.csv").read_bytes()}
     assert load_folder(out, 4).table.image[[0, 1, 3]].tolist() == [
-        "A/up.png",
+        f"A/{tmp_path.name}/up.png",
         "_./_./a.png",
         "=B/=1+1.png",
     ]

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from os.path import normpath
+from pathlib import Path
 
 from cc_meta.data.labels import read_labels, table_path
 from cc_meta.data.layouts.item import Item
@@ -10,15 +11,14 @@ from cc_meta.data.layouts.source import Source
 
 
 def items(source: Source) -> Iterator[Item]:
-    """Yield each row, named as in the table but within a folder for its camera."""
-    home = table_path(source.root).resolve().parent
+    """Yield each row, named as in the table but within a folder for its camera.
+
+    An image from outside the table's folder is named by its own folder and file.
+    """
+    home = Path(normpath(table_path(source.root).absolute())).parent
     for label in read_labels(source.root):
-        name = PureWindowsPath(label.image)
-        if name.anchor and label.path.is_relative_to(home):
-            name = PureWindowsPath(label.path.relative_to(home))
-        parts = [part for part in name.parts if part not in (name.anchor, "..")]
+        path = Path(normpath(label.path.absolute()))
+        parts = path.relative_to(home).parts if home in path.parents else path.parts[-2:]
         folder = label.camera or home.name
-        if parts[:1] != [folder]:
-            parts.insert(0, folder)
-        image = "/".join(parts).removesuffix(name.suffix) + ".png"
-        yield Item(replace(label, image=image))
+        image = "/".join(parts if parts[0] == folder else (folder, *parts))
+        yield Item(replace(label, image=image.removesuffix(path.suffix) + ".png"))
