@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from spectral_db.colour_science import import_colour
 from spectral_db.grid import WAVELENGTHS, Array, frozen, resample
 
 
@@ -38,8 +39,7 @@ class Camera:
 @cache
 def standard_observer() -> Camera:
     """Return the CIE 1931 2° observer, whose "RGB" is XYZ."""
-    import colour
-
+    colour = import_colour()
     table = colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]
     curves = frozen(resample(table.wavelengths, table.values.T))
     return Camera("CIE 1931 2° observer", curves, "CIE 15:2004, by way of colour-science")

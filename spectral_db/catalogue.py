@@ -87,7 +87,7 @@ class Catalogue:
         found = [camera for camera in self.measured if camera_key(camera.name) == key]
         if not found:
             for path, error in self.unread.items():
-                if camera_key(path.stem.removesuffix("_380_780_5")) == key:
+                if camera_key(error.camera or path.stem.removesuffix("_380_780_5")) == key:
                     raise error
             return None
         for other in found[1:]:

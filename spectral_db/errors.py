@@ -2,7 +2,13 @@
 
 
 class SpectralError(ValueError):
-    """Bad spectral data, or an unknown name. The message is one line."""
+    """Bad spectral data, or an unknown name. The message is one line.
+
+    Attributes:
+        camera: The camera that a bad file says it describes, if it says.
+    """
+
+    camera = ""
 
 
 class UnknownCameraError(SpectralError):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spectral_db.cameras import Camera, standard_observer
+from spectral_db.colour_science import import_colour
 from spectral_db.grid import WAVELENGTHS, Array, resample
 from spectral_db.lights import calibration_light
 from spectral_db.matrices import Matrices, planckian_white_points
@@ -17,9 +18,8 @@ _ROUNDS = 5
 
 def curve_basis() -> Array:
     """Return the principal components of camera curves, ``(3, 6, L)``, of Dyer et al. (2017)."""
-    from colour.recovery.datasets import BASIS_FUNCTIONS_DYER2017
-
-    return resample(np.arange(400, 701, 10), np.transpose(BASIS_FUNCTIONS_DYER2017, (2, 0, 1)))
+    basis = import_colour().recovery.datasets.BASIS_FUNCTIONS_DYER2017
+    return resample(np.arange(400, 701, 10), np.transpose(basis, (2, 0, 1)))
 
 
 def estimate_camera(name: str, matrices: Matrices) -> Camera:

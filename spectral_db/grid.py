@@ -15,8 +15,8 @@ def resample(wavelengths: ArrayLike, spectra: ArrayLike) -> Array:
     Samples are joined by straight lines, and held level beyond the first and the last.
 
     Example:
-        >>> resample([400, 410], [1, 3])[:4]
-        array([1., 2., 3., 3.])
+        >>> resample([400, 410], [1, 3])[:4].tolist()
+        [1.0, 2.0, 3.0, 3.0]
     """
     given = np.asarray(wavelengths, dtype=float)
     return np.apply_along_axis(lambda row: np.interp(WAVELENGTHS, given, row), -1, spectra)

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from spectral_db.colour_science import import_colour
 from spectral_db.grid import WAVELENGTHS, Array, frozen, resample
 
 KELVIN_A = 2856.0
@@ -70,8 +71,7 @@ def daylight(kelvin: ArrayLike) -> Array:
     The CIE's chromaticity formula ends at 4000 K. Below that, the same three components are
     mixed to a black body's chromaticity, 0.005 higher in y, where daylight leaves off.
     """
-    import colour
-
+    colour = import_colour()
     inverse = 1000 / np.asarray(kelvin, dtype=float)
     x = np.where(
         inverse >= 1 / 7,
@@ -102,7 +102,7 @@ def light_database() -> tuple[Light, ...]:
     These are 70 daylights (2500 to 9400 K), 13 LEDs, 9 halogen lamps (2200 to 3250 K) and 8
     fluorescent tubes. The paper's own LED measurements are not public; tabulated ones stand in.
     """
-    import colour
+    colour = import_colour()
 
     def tabulated(name: str, kind: str, source: str) -> Light:
         table = colour.SDS_ILLUMINANTS.get(name) or colour.SDS_LIGHT_SOURCES[name]

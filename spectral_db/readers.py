@@ -19,7 +19,7 @@ CAMERA_SUFFIXES = (".json", ".csv", ".tsv", ".txt")
 _CAMSPEC_WAVELENGTHS = np.arange(400.0, 721.0, 10.0)
 _MUST_COVER = (420, 680)
 _STEP = WAVELENGTHS[1] - WAVELENGTHS[0]
-_CHANNEL_NAMES = (r"\b(r|red)\b", r"\b(g|green)\b", r"\b(b|blue)\b")
+_COLUMNS = (r"wave|lambda|λ|\b(nm|wl)\b", r"\b(r|red)\b", r"\b(g|green)\b", r"\b(b|blue)\b")
 
 
 def read_cameras(path: Path) -> list[Camera]:
@@ -111,24 +111,38 @@ def _read_camspec(path: Path, rows: list[Row]) -> list[Camera]:
 
 
 def _read_columns(path: Path, rows: list[Row]) -> Camera:
-    data = [i for i, row in enumerate(rows) if 2 * _count_numbers(row) > max(len(row.cells), 2)]
+    titles = (re.match(r"#\s*camera\s*:\s*(.+)", " ".join(row.cells), re.I) for row in rows)
+    name = next((title[1] for title in titles if title), path.stem)
+    try:
+        columns = _columns(path, rows)
+        return _camera(path, name, columns[0], columns[1:])
+    except SpectralError as error:
+        error.camera = name
+        raise
+
+
+def _columns(path: Path, rows: list[Row]) -> Array:
+    """Return wavelength, red, green and blue, ``(4, W)``: by the header, or else in that order."""
+    data = [i for i, row in enumerate(rows) if _count_numbers(row) >= 3 and not _is_comment(row)]
     if not data:
         raise SpectralError(f"{path}: no curves; give four columns: wavelength, red, green, blue")
-    above, body = rows[: data[0]], rows[data[0] : data[-1] + 1]
-    columns = np.array([numbers(path, row, 4) for row in body if row.cells[0][0] != "#"]).T
-    order = _column_order(above[-1].cells if above else [])
-    titles = (re.match(r"#\s*camera\s*:\s*(.+)", " ".join(row.cells), re.I) for row in above)
-    name = next((title[1] for title in titles if title), path.stem)
-    return _camera(path, name, columns[order[0]], columns[order[1:]])
+    body = [row for row in rows[data[0] : data[-1] + 1] if not _is_comment(row)]
+    header = [cell.replace("_", " ") for cell in rows[data[0] - 1].cells] if data[0] else []
+    found = [[i for i, cell in enumerate(header) if re.search(n, cell, re.I)] for n in _COLUMNS]
+    order = [matches[0] for matches in found if len(matches) == 1]
+    if len(set(order)) == 4:
+        for line, cells in body:
+            if not max(order) < len(cells) <= len(header):
+                raise SpectralError(
+                    f"{path}, line {line}: {len(cells)} cells under a header of {len(header)}; "
+                    "correct the row"
+                )
+        body = [Row(line, [cells[i] for i in order]) for line, cells in body]
+    return np.array([numbers(path, row, 4) for row in body]).T
 
 
-def _column_order(header: list[str]) -> list[int]:
-    """Return where wavelength, red, green and blue are: as the header says, or in that order."""
-    words = [cell.casefold().replace("_", " ") for cell in header]
-    channels = [i for name in _CHANNEL_NAMES for i, w in enumerate(words) if re.search(name, w)]
-    if len(header) != 4 or len(channels) != 3 or len(set(channels)) != 3:
-        return [0, 1, 2, 3]
-    return [*({0, 1, 2, 3} - set(channels)), *channels]
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("#")
 
 
 def _camera(path: Path, name: str, wavelengths: Array, samples: Array) -> Camera:
@@ -145,7 +159,7 @@ def _on_grid(path: Path, wavelengths: Array, spectra: Array) -> Array:
         raise SpectralError(f"{path}: a value is missing or not finite; correct it")
     order = wavelengths.argsort()
     wavelengths, spectra = wavelengths[order], spectra[:, order]
-    if wavelengths[0] > _MUST_COVER[0] or wavelengths[-1] < _MUST_COVER[1]:
+    if not 100 < wavelengths[0] <= _MUST_COVER[0] or wavelengths[-1] < _MUST_COVER[1]:
         raise SpectralError(
             f"{path}: wavelengths run from {wavelengths[0]:g} to {wavelengths[-1]:g}; "
             f"give nanometres that cover {_MUST_COVER[0]} to {_MUST_COVER[1]}"

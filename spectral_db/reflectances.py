@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from spectral_db.colour_science import import_colour
 from spectral_db.grid import Array, frozen, resample
 
 
@@ -14,11 +15,9 @@ def reflectance_database() -> Array:
     They are the 99 colour evaluation samples of CIE 224:2017, then the 190 training patches of
     rawtoaces (Dyer et al. 2017).
     """
-    import colour
-    from colour.quality.cfi2017 import load_TCS_CIE2017
-
+    colour = import_colour()
     tables = (
-        load_TCS_CIE2017(colour.SpectralShape(380, 780, 5)),
+        colour.quality.cfi2017.load_TCS_CIE2017(colour.SpectralShape(380, 780, 5)),
         colour.characterisation.read_training_data_rawtoaces_v1(),
     )
     spectra = np.concatenate([resample(table.wavelengths, table.values.T) for table in tables])
@@ -28,7 +27,6 @@ def reflectance_database() -> Array:
 @cache
 def colour_checker() -> Array:
     """Return the ColorChecker's reflectances, ``(24, L)``: BabelColor's average of 30 charts."""
-    import colour
-
+    colour = import_colour()
     patches = colour.SDS_COLOURCHECKERS["BabelColor Average"].values()
     return frozen([resample(patch.wavelengths, patch.values) for patch in patches])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spectral_db.cameras import Camera
+from spectral_db.colour_science import import_colour
 from spectral_db.grid import WAVELENGTHS, Array, frozen, resample
 from spectral_db.lights import KELVIN_D65, daylight
 
@@ -68,7 +69,6 @@ def phone_like_camera(rng: np.random.Generator, name: str = "SimulatedPhone") ->
 
 @cache
 def _measured_curves() -> Array:
-    import colour
-
+    colour = import_colour()
     table = colour.MSDS_CAMERA_SENSITIVITIES["Nikon 5100 (NPL)"]
     return frozen(resample(table.wavelengths, table.values.T))

@@ -34,17 +34,19 @@ class _Cameras:
 
     def __init__(self, spectra: Path | None) -> None:
         self._catalogue = Catalogue(spectra)
-        self._found: dict[str, Camera] = {}
+        self._found: dict[tuple[object, ...], Camera] = {}
 
     def find(self, name: str, matrices: Matrices | None = None) -> Camera:
-        if name not in self._found:
+        # A phone's cameras share a name, but not their matrices.
+        key = (name, *(matrix.tobytes() for matrix in (matrices or {}).values()))
+        if key not in self._found:
             try:
-                self._found[name] = self._catalogue.find(name)
+                self._found[key] = self._catalogue.find(name)
             except UnknownCameraError:
                 if not matrices:
                     raise
-                self._found[name] = estimate_camera(name, matrices)
-        return self._found[name]
+                self._found[key] = estimate_camera(name, matrices)
+        return self._found[key]
 
     def find_target(self, target: str) -> Camera:
         if Path(target).suffix.lower() not in RAW_SUFFIXES:
@@ -90,7 +92,8 @@ def transfer_folder(
         to = cameras.find_target(target)
         surfaces = read_reflectances(reflectances) if reflectances else None
     for label in labels:  # Fail now, rather than after an hour.
-        label.stamp()
+        if not label.path.is_file():
+            raise InputError(f"{label.where}: {label.path}: no such file. Check the path.")
         if label.path.suffix.lower() not in RAW_SUFFIXES:
             _source_camera(cameras, label)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 NEIGHBOURHOOD = 0.2
 """The share of the database that is blended for each colour."""
-REFINEMENT_STEPS = 20
+REFINEMENT_STEPS = 60
 EPSILON = 1e-6
 GREY = 0.18
 """The mean level at which colours are compared in a*b*, which has no scale of its own."""
@@ -25,7 +25,8 @@ def match_surfaces(colours: Tensor, sensor: Tensor, observer: Tensor, database: 
     """Return, for each colour, a blend of the reflectances nearest to it in a*b*, ``(N, L)``.
 
     A weight falls with distance, to zero at the edge of the neighbourhood, so that the blend
-    changes smoothly with colour. `refine_surfaces` closes the gap that is left.
+    changes smoothly with colour. Blends are divided by white's, so that grey is flat and keeps
+    the colour of the label. `refine_surfaces` closes the gap that is left.
 
     Args:
         colours: ``(N, 3)`` white-balanced camera RGB, none black.
@@ -37,12 +38,14 @@ def match_surfaces(colours: Tensor, sensor: Tensor, observer: Tensor, database: 
     known = database @ sensor.T
     to_xyz = torch.linalg.pinv(known) @ (database @ observer.T)
     level = colours.mean(dim=1, keepdim=True)
-    wanted, known = (_a_b(GREY * rgb @ to_xyz) for rgb in (colours / level, known))
+    with_white = torch.cat([colours / level, colours.new_ones(1, 3)])
+    wanted, known = (_a_b(GREY * rgb @ to_xyz) for rgb in (with_white, known))
 
     distances = torch.cdist(wanted, known, compute_mode="donot_use_mm_for_euclid_dist")
     reach = distances.kthvalue(round(NEIGHBOURHOOD * len(database)), keepdim=True).values
     weights = (reach * (1 + EPSILON) + EPSILON - distances).clamp_min(0)
-    return level * (weights @ database) / weights.sum(dim=1, keepdim=True)
+    blends = weights @ database / weights.sum(dim=1, keepdim=True)
+    return level * blends[:-1] / blends[-1]
 
 
 def refine_surfaces(surfaces: Tensor, colours: Tensor, sensor: Tensor, curves: Tensor) -> Tensor:

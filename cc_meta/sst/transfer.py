@@ -63,8 +63,8 @@ class SensorTransfer:
     def colours(self, colours: Tensor, light: Tensor) -> Tensor:
         """Return white-balanced target RGB, ``(N, 3)``, computed for each colour with no table.
 
-        Whatever of a colour no reflectance explains, as outside the camera's gamut, passes
-        through unchanged.
+        Whatever of a colour no reflectance explains, as outside the camera's gamut, goes
+        through the 3×3 matrix that best fits the database under this light.
 
         Args:
             colours: ``(N, 3)`` white-balanced source RGB, none black.
@@ -74,9 +74,13 @@ class SensorTransfer:
         source = lit(curves, light)
         target = lit(curves_of(self.target, light), light)
         observer = lit(curves_of(standard_observer(), light), light)
-        surfaces = match_surfaces(colours, source, observer, light.new_tensor(self.reflectances))
+        database = light.new_tensor(self.reflectances)
+        surfaces = match_surfaces(colours, source, observer, database)
         surfaces = refine_surfaces(surfaces, colours, source, curves)
-        return colours + surfaces @ (target - source).T
+        known = database @ source.T
+        change = torch.linalg.pinv(known) @ (database @ (target - source).T)
+        unexplained = colours - surfaces @ source.T
+        return colours + surfaces @ (target - source).T + unexplained @ change
 
 
 def _grid_colours() -> Tensor:
