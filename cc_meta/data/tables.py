@@ -98,7 +98,7 @@ def read_table(path: Path, columns: Sequence[str]) -> Table:
                 f"{path}, line {line}: more cells than the header has. "
                 f"Put quotes around any value that holds {delimiter!r}."
             )
-        others = {name: _unescape(cell) for name, cell in zip(names, cells, strict=False) if cell}
+        others = {name: from_text(cell) for name, cell in zip(names, cells, strict=False) if cell}
         row = {name: others.pop(name) for name in known if name in others}
         if _UNDECODED.search("".join(row.values())):
             raise InputError(f"{path}, line {line}: not UTF-8 text. Save the table as 'CSV UTF-8'.")
@@ -132,7 +132,8 @@ def as_text(cell: str) -> str:
     return "'" + cell if _FORMULA.match(cell) else cell
 
 
-def _unescape(cell: str) -> str:
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -141,7 +142,7 @@ def _find_header(path: Path, text: str, columns: Sequence[str]) -> tuple[str, in
     for number, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], 1):
         for delimiter in ",;\t":
             cells = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-            names = [_unescape(cell.strip()) for cell in next(cells)]
+            names = [from_text(cell.strip()) for cell in next(cells)]
             names = [name.casefold() if name.casefold() in columns else name for name in names]
             if columns[0] in names and any(name in names for name in columns[1:]):
                 return delimiter, number, names

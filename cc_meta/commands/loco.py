@@ -1,0 +1,97 @@
+"""`cc-meta loco`: train and score every fold, then print the table."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from cc_meta.errors import InputError
+
+
+def parse(args: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Return this command's own options, and the rest, which are LightningCLI's."""
+    parser = argparse.ArgumentParser(
+        prog="cc-meta loco",
+        usage="cc-meta loco [-c CONFIG] [options] [overrides]",
+        description="Hold out each camera in turn: train, adapt, score and compare. The same "
+        "command resumes a run that was stopped.",
+        epilog="Every option of `cc-meta fit` applies to all variants, as in --data.root=DIR, "
+        "--data.shots=5 or --model.learner.inner_rate=0.01.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--variants", nargs="+", default=[], help="names or YAML files; join overlays with +")
+    add("--recipe", default="quick", help="quick (default), paper, or a YAML file")
+    add("--protocol", default="camera", help="camera (default), dataset or sst-benchmark")
+    add("--cameras", nargs="+", default=["all"], help="run only the folds that hold these out")
+    add("--out", type=Path, help="the run folder (default: one under runs/)")
+    add("--jobs", type=_count, help="folds side by side (default: one for each GPU or core)")
+    add("--threads", type=_count, help="threads of a fold (default: an equal share of the cores)")
+    add("--cluster", choices=["slurm", "local"], help="submit the folds through submitit")
+    add("--submitit", default="{}", metavar="YAML", help="such as '{slurm_partition: gpu}'")
+    return parser.parse_known_args(args)
+
+
+def main(args: list[str]) -> int:
+    """Run the command."""
+    options, overrides = parse(args)
+
+    import yaml
+
+    from cc_meta.reporting.page import write_report
+    from cc_meta.reporting.terminal import print_run
+    from cc_meta.training import launch
+    from cc_meta.training.configs import find_config
+    from cc_meta.training.fold import FoldJob
+    from cc_meta.training.plan import describe_run, open_run
+    from cc_meta.training.progress import showing_progress
+    from cc_meta.training.variants import plan_variants
+
+    parameters = yaml.safe_load(options.submitit)
+    if not isinstance(parameters, dict):
+        raise InputError("--submitit takes a mapping, such as '{slurm_partition: gpu}'.")
+    shared = [
+        find_config(options.protocol, ("protocols",)),
+        find_config(options.recipe, ("recipes",)),
+    ]
+    variants = plan_variants(options.variants, shared, overrides)
+    info = describe_run(variants, [] if options.cameras == ["all"] else options.cameras)
+    run = open_run(info, options.out)
+    configs = {name: experiment.settings for name, experiment in variants.items()}
+    devices = max(experiment.trainer.num_devices for experiment in variants.values())
+    del variants  # The images need not stay in this process.
+
+    jobs = [FoldJob(run, fold, *variant) for fold in info["folds"] for variant in configs.items()]
+    trained = sum(bool(job.config["trainer"]["max_steps"]) for job in jobs)
+    processes = min(options.jobs or launch.default_jobs(devices), max(1, trained))
+    # Sums round differently on other numbers of threads, so a resumed run keeps its own.
+    share = max(1, launch.cores() // (processes * devices))
+    run.info["threads"] = options.threads or run.info.get("threads", share)
+    run.save()
+
+    waiting = [job for job in jobs if not job.finished]
+    source = "simulated cameras" if info["simulated"] else info["data"]
+    print(f"{', '.join(configs)} on {source}, into {run.path}", file=sys.stderr)
+    print(f"{len(waiting)} of {len(jobs)} jobs to run", file=sys.stderr)
+    for job in waiting:
+        (job.folder / launch.FAILURE).unlink(missing_ok=True)
+    if waiting:
+        with showing_progress(waiting):
+            if options.cluster:
+                launch.run_on_cluster(waiting, options.cluster, parameters)
+            else:
+                launch.run_locally(waiting, processes, devices)
+
+    if run.merge():
+        print_run(run)
+        write_report([run], run.path / "report.html")
+        print(f"\nTables and report.html are in {run.path}")
+    failed = [job for job in jobs if not job.finished]
+    for job in failed:
+        print(f"cc-meta: {job.variant} on {job.fold}: {launch.failure(job)}", file=sys.stderr)
+    return int(bool(failed))
+
+
+def _count(text: str) -> int:
+    if not text.isdigit() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)

@@ -1,0 +1,82 @@
+"""From stored images to what a learner sees, on the images' own device."""
+
+import torch
+from kornia.geometry.transform import remap
+from torch import Tensor
+
+from cc_meta.data.episode import Episode, Support
+
+
+def random_crops(pixels: Tensor, size: int, min_crop: float) -> Tensor:
+    """Return a random square of each image, mirrored half the time.
+
+    Args:
+        pixels: ``(N, 3, S, S)`` linear camera RGB, with masked pixels zero.
+        size: The side of the result, ``(N, 3, size, size)``.
+        min_crop: The shortest side of a square, as a share of the image's.
+    """
+    draws = torch.rand(len(pixels), 4, device=pixels.device)
+    side = min_crop + (1 - min_crop) * draws[:, :1]
+    centre = (1 - side) * (2 * draws[:, 1:3] - 1)
+    width = torch.where(draws[:, 3:] < 0.5, side, -side)
+    return _resample(pixels, size, centre, torch.cat([width, side], dim=1))
+
+
+def whole_images(pixels: Tensor, size: int) -> Tensor:
+    """Return each image, ``(N, 3, S, S)``, whole at the size of a crop, ``(N, 3, size, size)``."""
+    if size == pixels.shape[-1]:
+        return pixels.float()
+    centre = torch.zeros(len(pixels), 2, device=pixels.device)
+    return _resample(pixels, size, centre, centre + 1)
+
+
+def _resample(pixels: Tensor, size: int, centre: Tensor, reach: Tensor) -> Tensor:
+    """Sample boxes given as ``(N, 2)`` x and y, where the image spans -1 to 1."""
+    if not len(pixels):
+        return torch.zeros(0, 3, size, size, device=pixels.device)
+    ticks = torch.linspace(1 / size - 1, 1 - 1 / size, size, device=pixels.device)
+    x, y = (centre[..., None] + reach[..., None] * ticks).unbind(dim=1)
+    pixels = pixels.float()
+    masked = pixels.sum(dim=1, keepdim=True) == 0
+    sampled = remap(
+        torch.cat([pixels, masked], dim=1),
+        x[:, None, :].expand(-1, size, -1),
+        y[:, :, None].expand(-1, -1, size),
+        padding_mode="border",
+        align_corners=False,
+        normalized_coordinates=True,
+    )
+    # A pixel that touches the mask would be a darkened one, so it is masked too.
+    return _to_full_scale(sampled[:, :3] * (sampled[:, 3:] < 1e-3))
+
+
+def _to_full_scale(images: Tensor) -> Tensor:
+    return images / images.amax(dim=(-3, -2, -1), keepdim=True).clamp_min(1e-6)
+
+
+def jitter_gains(episode: Episode, camera_spread: float, light_spread: float) -> Episode:
+    """Multiply the channels of images and labels alike by random gains.
+
+    Args:
+        episode: What to recolour.
+        camera_spread: The standard deviation of a task's log gains: another sensor.
+        light_spread: The same for each image's own gains: another light.
+    """
+    support = episode.support
+    camera = (camera_spread * torch.randn_like(episode.lights[:, :1])).exp()
+
+    def recolour(images: Tensor, lights: Tensor) -> tuple[Tensor, Tensor]:
+        gains = camera * (light_spread * torch.randn_like(lights)).exp()
+        if images.shape[1]:
+            images = _to_full_scale(images * gains[..., None, None])
+        return images, _to_unit_sum(lights * gains)
+
+    locus = _to_unit_sum(support.locus * camera)
+    return Episode(
+        Support(*recolour(support.images, support.lights), locus),
+        *recolour(episode.images, episode.lights),
+    )
+
+
+def _to_unit_sum(lights: Tensor) -> Tensor:
+    return lights / lights.sum(dim=-1, keepdim=True).clamp_min(1e-12)

@@ -1,0 +1,285 @@
+"""The LightningDataModule: episodes from the training cameras, exams from the others."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from jsonargparse.typing import (
+    ClosedUnitInterval,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+)
+from pytorch_lightning import LightningDataModule
+from torch import Tensor
+
+from cc_meta.data.calibration import LOCUS_KELVIN, camera_locus
+from cc_meta.data.crops import jitter_gains, random_crops
+from cc_meta.data.episode import Episode, EpisodeRows, Support
+from cc_meta.data.exam import Exam, Trial
+from cc_meta.data.folder import load_folder
+from cc_meta.data.imageset import ImageSet
+from cc_meta.data.sampling import TaskSampler
+from cc_meta.data.source import data_folder, match_cameras
+from cc_meta.data.tasks import TaskKind, image_temperatures
+from cc_meta.errors import InputError
+
+
+class Draw(NamedTuple):
+    """An episode before its pixels are fetched: ``(T, K + Q)`` rows, and its crops' seed."""
+
+    rows: Tensor
+    seed: int
+
+
+class EpisodeDataModule(LightningDataModule):
+    """Splits a data folder by camera. Episode n depends only on the seed and on n.
+
+    Args:
+        root: A data folder. If null, the downloaded thumbnails, or else simulated cameras.
+        test_cameras: Held out, and scored by ``test``.
+        val_cameras: Held out, and scored during ``fit`` and by ``validate``.
+        cameras: If given, only these take part.
+        exclude_cameras: These take no part.
+        image_size: The side at which images are kept in memory.
+        crop_size: The side at which a learner sees them.
+        min_crop: The shortest side of a training crop, as a share of the image's.
+        camera_jitter: The spread of random log gains on each training task's images and labels.
+        light_jitter: The same for each training image and its label.
+        tasks: A task is a bin of a camera's temperature histogram, or a run of neighbours.
+        bins: M, the bins of each camera's histogram.
+        shots: K, the labelled shots of a task.
+        queries: The images of a training task on which the adapted learner is judged.
+        tasks_per_batch: The tasks in an episode, on each device.
+        task_weight: A task's chance is its number of images to this power.
+        support_images: False spares cropping the shots for a learner that reads only labels.
+        trials: The ways in which a held-out camera is scored. The first is the main one.
+        draws: How often each trial's support is drawn.
+        spectra: A folder of measured camera curves, for trials that ask for them.
+        seed: Fixes episodes and draws.
+    """
+
+    def __init__(
+        self,
+        root: str | None = None,
+        test_cameras: list[str] | str | None = None,
+        val_cameras: list[str] | str | None = None,
+        cameras: list[str] | None = None,
+        exclude_cameras: list[str] | None = None,
+        image_size: PositiveInt = 64,
+        crop_size: PositiveInt = 48,
+        min_crop: ClosedUnitInterval = 0.5,
+        camera_jitter: NonNegativeFloat = 0.0,
+        light_jitter: NonNegativeFloat = 0.0,
+        tasks: TaskKind = "histogram",
+        bins: PositiveInt = 2,
+        shots: NonNegativeInt = 10,
+        queries: PositiveInt = 10,
+        tasks_per_batch: PositiveInt = 5,
+        task_weight: NonNegativeFloat = 0.0,
+        support_images: bool = True,
+        trials: list[Trial] | None = None,
+        draws: PositiveInt = 10,
+        spectra: str | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters(ignore="trials", logger=False)
+        self.root = data_folder(root)
+        self._test_names, self._val_names = test_cameras, val_cameras
+        self._only, self._excluded = cameras, exclude_cameras or []
+        self.image_size, self.crop_size, self.min_crop = image_size, crop_size, min_crop
+        self.camera_jitter, self.light_jitter = camera_jitter, light_jitter
+        self.tasks, self.bins, self.shots, self.queries = tasks, bins, shots, queries
+        self.tasks_per_batch, self.task_weight = tasks_per_batch, task_weight
+        self.support_images = support_images
+        self.trials, self.draws = trials or [Trial()], draws
+        self.spectra = Path(spectra) if spectra else None
+        self.seed = seed
+        self.train_cameras: list[str] = []
+
+    @cached_property
+    def images(self) -> ImageSet:
+        """Every image that takes part."""
+        images = load_folder(self.root, self.image_size)
+        cameras = images.table["camera"]
+        wanted = ~cameras.isin(self._excluded).to_numpy()
+        if self._only:
+            wanted &= cameras.isin(match_cameras(self._only, cameras, self.root)).to_numpy()
+        images = images if wanted.all() else images.select(wanted)
+        kept = self.keep(images)
+        return images if kept.all() else images.select(kept)
+
+    @cached_property
+    def test_cameras(self) -> list[str]:
+        """The held-out cameras, as the data folder spells them."""
+        return match_cameras(self._test_names, self.images.table["camera"], self.root)
+
+    @cached_property
+    def val_cameras(self) -> list[str]:
+        """The validation cameras, as the data folder spells them."""
+        return match_cameras(self._val_names, self.images.table["camera"], self.root)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """Which of `images`, ``(N,)``, training never sees."""
+        return self.images.table["camera"].isin(self.test_cameras + self.val_cameras).to_numpy()
+
+    def setup(self, stage: str) -> None:
+        """Gather the training cameras' images and tasks."""
+        if stage != "fit":
+            return
+        if self.held_out.all():
+            raise InputError(f"{self.root}: no camera is left to train on. Add another camera.")
+        self.train_set = self.images.select(~self.held_out)
+        names, numbers = np.unique(self.train_set.table["camera"], return_inverse=True)
+        self.train_cameras, self.camera_ids = names.tolist(), torch.from_numpy(numbers)
+        kelvin = image_temperatures(self.train_set.pixels)
+        size = self.shots + self.queries
+        self.sampler = TaskSampler(numbers, kelvin, self.tasks, self.bins, size, self.task_weight)
+
+    def prepare_device(self, device: torch.device) -> None:
+        """Move what episodes are made from to the device that trains."""
+        loci = [camera_locus(name) for name in self.train_cameras]
+        table = torch.stack([_no_locus() if locus is None else locus for locus in loci])
+        self._loci = table[self.camera_ids.cpu()].to(device)
+        self._pixels = self.train_set.pixels.to(device)
+        self._lights = self.train_set.lights.to(device)
+
+    def draw(self, number: int) -> Draw:
+        """Choose the images of episode `number`."""
+        rng = np.random.default_rng([self.seed, number])
+        rows = self.sampler.draw(self.tasks_per_batch, rng)
+        return Draw(torch.from_numpy(rows), int(rng.integers(2**31)))
+
+    def episode(self, draw: Draw) -> Episode:
+        """Crop and augment a draw. This seeds torch, so the learner's own chances repeat too."""
+        torch.manual_seed(draw.seed)
+        rows = EpisodeRows(draw.rows[:, : self.shots], draw.rows[:, self.shots :])
+        shown = draw.rows if self.support_images else rows.query
+        pixels = self._pixels.index_select(0, shown.flatten())
+        crops = random_crops(pixels, self.crop_size, self.min_crop).unflatten(0, shown.shape)
+        shots, queries = crops[:, : -self.queries], crops[:, -self.queries :]
+        support = Support(shots, self._lights[rows.support], self._loci[rows.query[:, 0]])
+        episode = self.augment(Episode(support, queries, self._lights[rows.query]), rows)
+        if self.camera_jitter or self.light_jitter:
+            return jitter_gains(episode, self.camera_jitter, self.light_jitter)
+        return episode
+
+    def augment(self, episode: Episode, rows: EpisodeRows) -> Episode:
+        """For subclasses: change an episode's images and labels together."""
+        return episode
+
+    def keep(self, images: ImageSet) -> np.ndarray:
+        """For subclasses: say which images, ``(N,)``, take part."""
+        return np.ones(len(images), dtype=bool)
+
+    def uses(self) -> str:
+        """For subclasses: say what training knows about the held-out camera."""
+        return ""
+
+    def exams(self, cameras: list[str]) -> list[Exam]:
+        """Return each trial on each camera, except where it needs a calibration that is unknown."""
+        exams = []
+        for camera in cameras:
+            images = self.images.select(self.images.table["camera"] == camera)
+            kelvin = image_temperatures(images.pixels)
+            for trial in self.trials:
+                source = trial.calibration
+                locus = camera_locus(camera, source, self.spectra) if source else _no_locus()
+                if locus is None:
+                    continue
+                exam = Exam(
+                    trial.name,
+                    camera,
+                    images,
+                    kelvin,
+                    locus,
+                    size=self.crop_size,
+                    shots=self.shots if trial.shots is None else trial.shots,
+                    bins=trial.bins or self.bins,
+                    tasks=trial.tasks or self.tasks,
+                    steps=trial.steps,
+                    draws=self.draws,
+                    seed=self.seed,
+                )
+                exams.append(exam)
+        return exams
+
+    def train_dataloader(self) -> "Draws":
+        """Return this rank's draws, from the step that training has reached."""
+        assert self.trainer is not None
+        trainer, per_step = self.trainer, self.trainer.accumulate_grad_batches
+        self.prepare_device(trainer.strategy.root_device)
+        batches = range(trainer.global_step * per_step, trainer.max_steps * per_step)
+        return Draws(self, batches, trainer.global_rank, trainer.world_size)
+
+    def val_dataloader(self) -> Any:
+        """Return the validation cameras' exams. Without any, ``validate`` scores the trained."""
+        assert self.trainer is not None
+        fallback = [] if self.trainer.state.fn == "fit" else self.train_cameras
+        return _Exams(self.exams(self.val_cameras or fallback))
+
+    def test_dataloader(self) -> Any:
+        """Return the held-out cameras' exams."""
+        if not self.test_cameras:
+            raise InputError("No camera is held out. Name one with --data.test_cameras.")
+        if seen := sorted(set(self.test_cameras) & set(self.train_cameras)):
+            raise InputError(
+                f"The checkpoint was trained on {', '.join(seen)}, so its score there would "
+                "mean nothing. Train with the same --data.test_cameras."
+            )
+        return _Exams(self.exams(self.test_cameras))
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, index: int) -> Any:
+        """Turn a draw into an episode on the device. The evaluator moves an exam's images."""
+        if not isinstance(batch, Draw):
+            return batch
+        rows = batch.rows.pin_memory() if device.type == "cuda" else batch.rows
+        return self.episode(Draw(rows.to(device, non_blocking=True), batch.seed))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Record which cameras the checkpoint has seen."""
+        return {"train_cameras": self.train_cameras}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Recall which cameras the checkpoint has seen."""
+        if self.train_cameras and self.train_cameras != state_dict["train_cameras"]:
+            raise InputError(
+                "The checkpoint was trained on other cameras. Resume with its own config.yaml."
+            )
+        self.train_cameras = state_dict["train_cameras"]
+
+
+class Draws:
+    """One rank's share of the episodes."""
+
+    def __init__(self, data: EpisodeDataModule, batches: range, rank: int, ranks: int) -> None:
+        self.data, self.batches, self.rank, self.ranks = data, batches, rank, ranks
+
+    def __iter__(self) -> Iterator[Draw]:
+        return (self.data.draw(batch * self.ranks + self.rank) for batch in self.batches)
+
+    def __len__(self) -> int:
+        # After a resume, Lightning still counts the batches that went before.
+        return self.batches.stop
+
+
+class _Exams:
+    """One loader of exams: Lightning would take a list for several loaders."""
+
+    def __init__(self, exams: list[Exam]) -> None:
+        self.exams = exams
+
+    def __iter__(self) -> Iterator[Exam]:
+        return iter(self.exams)
+
+    def __len__(self) -> int:
+        return len(self.exams)
+
+
+def _no_locus() -> Tensor:
+    return torch.zeros(len(LOCUS_KELVIN), 3)

@@ -1,0 +1,114 @@
+"""The papers' statistics, for each camera and each benchmark."""
+
+import numpy as np
+import pandas as pd
+
+ANGLES = ["mean", "median", "trimean", "best25", "worst25", "geomean"]
+STATISTICS = [*ANGLES, "within3"]
+SERIES = ["method", "shots"]
+TUNING_CAMERAS = {"Canon5D", "NikonD810"}
+NUS_8 = {
+    "Canon1DsMkIII",
+    "Canon600D",
+    "FujifilmXM1",
+    "NikonD5200",
+    "OlympusEPL6",
+    "PanasonicGX1",
+    "SamsungNX2000",
+    "SonyA57",
+}
+GEOMETRIC, POOLED = "geometric mean over cameras", "images pooled"
+
+
+def error_statistics(errors: np.ndarray) -> dict[str, float]:
+    """Return `STATISTICS` for one draw's errors, ``(N,)``, in degrees.
+
+    ``geomean`` is the papers' "G.M.": the geometric mean of the five statistics before it.
+    ``within3`` is the share of errors of at most 3°.
+    """
+    ordered = np.sort(errors)
+    low, median, high = np.quantile(ordered, [0.25, 0.5, 0.75])
+    quarter = max(1, len(ordered) // 4)
+    trimean = (low + 2 * median + high) / 4
+    five = [ordered.mean(), median, trimean, ordered[:quarter].mean(), ordered[-quarter:].mean()]
+    values = [*five, np.prod(five) ** 0.2, (ordered <= 3).mean()]
+    return dict(zip(STATISTICS, map(float, values), strict=True))
+
+
+def camera_results(errors: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """Return a run folder's ``results.csv`` from its ``errors.csv`` and ``images.csv``."""
+    datasets = images.groupby("camera")["dataset"].first()
+    rows = [
+        {"method": method, "camera": camera}
+        | _row(group, _per_draw(group))
+        | {"dataset": datasets[camera], "shots": shots}
+        for (method, shots, camera), group in errors.groupby([*SERIES, "camera"], sort=False)
+    ]
+    return pd.DataFrame(rows)
+
+
+def benchmark_results(errors: pd.DataFrame, images: pd.DataFrame) -> pd.DataFrame:
+    """Return a run folder's ``summary.csv``: a row for each series and each of `benchmarks`.
+
+    A series that lacks one of a benchmark's cameras has no row for it.
+    """
+    rows = []
+    for name, (members, aggregation) in benchmarks(images).items():
+        scored = errors.merge(members[["camera", "image"]])
+        for (method, shots), group in scored.groupby(SERIES, sort=False):
+            if group["camera"].nunique() < members["camera"].nunique():
+                continue
+            if aggregation == GEOMETRIC:
+                cameras = np.stack([_per_draw(part) for _, part in group.groupby("camera")])
+                per_draw = cameras.prod(axis=0) ** (1 / len(cameras))
+                per_draw[:, -1] = cameras[..., -1].mean(axis=0)  # A share is averaged.
+            else:
+                per_draw = _per_draw(group)
+            row = {"method": method, "benchmark": name} | _row(group, per_draw)
+            rows.append(row | {"aggregation": aggregation, "shots": shots})
+    return pd.DataFrame(rows)
+
+
+def benchmarks(images: pd.DataFrame) -> dict[str, tuple[pd.DataFrame, str]]:
+    """Return each benchmark's rows of `images`, and how they are combined.
+
+    A public benchmark has its name only when all of its cameras were scored.
+    """
+    found = {}
+    for dataset, members in images.groupby("dataset"):
+        cameras = set(members["camera"])
+        if dataset == "nus" and cameras >= NUS_8:
+            found["NUS-8"] = (members[members["camera"].isin(NUS_8)], GEOMETRIC)
+        elif dataset == "gehler-shi" and cameras == {"Canon1D", "Canon5D"}:
+            found["Gehler-Shi"] = (members, POOLED)
+        elif dataset == "cube+":
+            if (in_cube := members["subset"] == "cube").any():
+                found["Cube"] = (members[in_cube], POOLED)
+            if not in_cube.all():
+                found["Cube+"] = (members, POOLED)
+        elif dataset in ("nus", "gehler-shi"):
+            found[f"part of {dataset}"] = (members, POOLED)
+        else:
+            found[str(dataset)] = (members, POOLED)
+    return found
+
+
+def _per_draw(errors: pd.DataFrame) -> np.ndarray:
+    """Return ``(draws, len(STATISTICS))``."""
+    draws = errors.groupby("draw")["error"]
+    return np.array([list(error_statistics(draw.to_numpy()).values()) for _, draw in draws])
+
+
+def _row(errors: pd.DataFrame, per_draw: np.ndarray) -> dict[str, object]:
+    """Average over draws, with the standard deviation between them."""
+    spread = per_draw.std(axis=0, ddof=min(1, len(per_draw) - 1))
+    return {
+        "images": len(errors) // len(per_draw),
+        "labels": errors["labels"].max(),
+        **dict(zip(STATISTICS, per_draw.mean(axis=0), strict=True)),
+        "mean_sd": spread[0],
+        "median_sd": spread[1],
+        "variant": errors["variant"].iloc[0],
+        "draws": len(per_draw),
+        "tuned": not TUNING_CAMERAS.isdisjoint(errors["camera"].unique()),
+    }

@@ -1,0 +1,87 @@
+"""What happens between training steps: the loss is checked, recorded and checkpointed."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from cc_meta.errors import InputError
+from cc_meta.files import replacing
+
+CHECKPOINT = "last.ckpt"
+REPORTS_PER_CHECKPOINT = 4
+
+
+class Recorder(Callback):
+    """Keeps the training curve, and ``last.ckpt`` in the trainer's root folder.
+
+    The host reads the loss only every ``trainer.log_every_n_steps``, so a GPU is not held up.
+    A loss or weight that is not finite ends training before it can reach the checkpoint.
+    """
+
+    def __init__(self) -> None:
+        self.curve: list[list[float]] = []
+        self.seconds = 0.0
+        self._losses: list[Tensor] = []
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        """Start the clock."""
+        self._started = time.monotonic() - self.seconds
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
+        """Note the loss, and report and save when it is time."""
+        self._losses.append(outputs["loss"].detach().clone())
+        step, every = trainer.global_step, trainer.log_every_n_steps
+        last = step == trainer.max_steps
+        if len(self._losses) < every * trainer.accumulate_grad_batches and not last:
+            return
+        mean = torch.stack(self._losses).mean() * trainer.accumulate_grad_batches
+        loss = float(trainer.strategy.reduce(mean))
+        self._losses.clear()
+        weights = torch.nn.utils.get_total_norm(module.parameters())
+        if not (weights + loss).isfinite():
+            raise InputError(
+                f"{trainer.default_root_dir}: the loss or its gradient stopped being finite by "
+                f"step {step}. Lower --model.learning_rate or --model.learner.inner_rate."
+            )
+        self.curve.append([step, loss])
+        self.seconds = time.monotonic() - self._started
+        trainer.progress_bar_metrics["loss"] = loss
+        for logger in trainer.loggers:
+            rates = module.learner.learned_rates().items()
+            means = {f"train/rate/{layer}": sum(steps) / len(steps) for layer, steps in rates}
+            logger.log_metrics({"train/loss": loss} | means, step)
+        if last or len(self.curve) % REPORTS_PER_CHECKPOINT == 0:
+            # Lightning writes the file whole or not at all.
+            trainer.save_checkpoint(Path(trainer.default_root_dir, CHECKPOINT))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the curve, as pairs of step and mean loss, and the seconds that it took."""
+        return {"curve": self.curve, "seconds": self.seconds}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Continue a checkpoint's curve."""
+        self.curve, self.seconds = state_dict["curve"], state_dict["seconds"]
+
+
+class ProgressFile(Callback):
+    """Tells another process how far training is, by a number in a file.
+
+    Args:
+        path: The file.
+        start: What it holds before the first step.
+        end: What it holds after the last.
+    """
+
+    def __init__(self, path: Path, start: float, end: float) -> None:
+        self.path, self.start, self.end = path, start, end
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        """Rewrite the file whenever the loss is reported."""
+        if trainer.is_global_zero and trainer.global_step % trainer.log_every_n_steps == 0:
+            done = trainer.global_step / trainer.max_steps
+            with replacing(self.path) as draft:
+                draft.write_text(str(self.start + (self.end - self.start) * done))

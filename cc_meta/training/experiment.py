@@ -1,0 +1,141 @@
+"""LightningCLI, with the few settings that lie outside the trainer, model and data."""
+
+import logging
+import sys
+import warnings
+from argparse import ArgumentError
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from jsonargparse.typing import NonNegativeInt, PositiveFloat, PositiveInt
+from pytorch_lightning import Callback
+from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
+
+from cc_meta.data.datamodule import EpisodeDataModule
+from cc_meta.errors import InputError
+from cc_meta.evaluation.folds import HoldOut
+from cc_meta.files import replacing
+from cc_meta.training.callbacks import CHECKPOINT, Recorder
+from cc_meta.training.module import WhiteBalanceModule
+
+Config = dict[str, Any]
+
+
+@dataclass
+class WarmStart:
+    """Ordinary training of the network on the pooled training cameras, before the learner's own.
+
+    Attributes:
+        steps: Its length. With 0 there is none.
+        max_epochs: On a small data folder it ends after this many passes.
+        batch_size: Images in a step.
+        learning_rate: The highest rate of its one cycle.
+    """
+
+    steps: NonNegativeInt = 0
+    max_epochs: PositiveInt = 100
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 2e-3
+
+
+class Experiment(LightningCLI):
+    """One fold of one variant, from command-line arguments or from a resolved config."""
+
+    model: WhiteBalanceModule
+    datamodule: EpisodeDataModule
+
+    def __init__(self, args: list[str] | Config, run: bool = False) -> None:
+        _hush_lightning()
+        # A researcher's own class is found in the working folder, as with `python -m`.
+        if "" not in sys.path:
+            sys.path.append("")
+        options = {"exit_on_error": False}
+        try:
+            super().__init__(
+                WhiteBalanceModule,
+                EpisodeDataModule,
+                subclass_mode_data=True,
+                save_config_callback=None,
+                seed_everything_default=0,
+                auto_configure_optimizers=False,
+                parser_kwargs={"prog": "cc-meta", **options}
+                | (dict.fromkeys(self.subcommands(), options) if run else {}),
+                args=args,
+                run=run,
+            )
+        except ArgumentError as error:
+            raise InputError(f"{' '.join(str(error).split())} See `cc-meta fit --help`.") from None
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        """Add the warm start, and what a table says of recipe and protocol."""
+        parser.add_argument("--warm_start", type=WarmStart, default=WarmStart())
+        parser.add_argument("--recipe", type=str, default="", help="The name that tables print.")
+        parser.add_argument("--protocol", type=str, default="camera", help="Likewise.")
+        parser.add_argument(
+            "--hold_out", type=HoldOut, default="camera", help="What a fold of `loco` holds out."
+        )
+        parser.link_arguments("seed_everything", "data.init_args.seed")
+
+    def instantiate_trainer(self, **kwargs: Any) -> Any:
+        """Build the trainer, with the recorder last so that it saves what others have done."""
+        trainer = super().instantiate_trainer(**kwargs)
+        if trainer.max_steps < 0:
+            raise InputError("Episodes never run out. Set --trainer.max_steps to 0 or more.")
+        trainer.callbacks.append(Recorder())
+        return trainer
+
+    def _parse_ckpt_path(self) -> None:
+        """Do nothing. Lightning would let a checkpoint's settings overrule the command line."""
+
+    @property
+    def settings(self) -> Config:
+        """The resolved config, in plain values, from which an equal experiment can be built."""
+        parser = self._parser(self.subcommand)
+        config = self.config[self.subcommand] if self.subcommand else self.config
+        settings = yaml.safe_load(parser.dump(config, skip_none=False))
+        settings["data"]["init_args"]["root"] = str(self.datamodule.root)
+        return {
+            k: v for k, v in settings.items() if k not in ("ckpt_path", "weights_only", "verbose")
+        }
+
+    @property
+    def folder(self) -> Path:
+        """Where the config and the checkpoint go."""
+        return Path(self.trainer.default_root_dir)
+
+    def save_settings(self) -> None:
+        """Write ``config.yaml``."""
+        with replacing(self.folder / "config.yaml") as draft:
+            draft.write_text(yaml.safe_dump(self.settings, sort_keys=False))
+
+    def train_to_end(self, *callbacks: Callback) -> Config:
+        """Train, or go on from the checkpoint, and return the `Recorder`'s state."""
+        path = self.folder / CHECKPOINT
+        if not path.exists() or _read(path)["global_step"] < self.trainer.max_steps:
+            self.trainer.callbacks.extend(callbacks)  # type: ignore[attr-defined]
+            resume = path if path.exists() else None
+            self.trainer.fit(self.model, self.datamodule, ckpt_path=resume)
+        checkpoint = _read(path)
+        self.model.load_state_dict(checkpoint["state_dict"])
+        return checkpoint["callbacks"][Recorder.__name__]
+
+
+def _read(checkpoint: Path) -> Config:
+    return torch.load(checkpoint, map_location="cpu", weights_only=True)
+
+
+def _hush_lightning() -> None:
+    """Drop its banners, and its advice on loaders and arguments that does not apply here."""
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    for advice in (
+        "LightningCLI's args parameter",
+        ".*smaller than the logging interval",
+        "You're resuming from a checkpoint that ended before the epoch ended",
+        ".*isinstance.treespec, LeafSpec",
+        "Precision bf16-mixed is not supported by the model summary",
+    ):
+        warnings.filterwarnings("ignore", advice)

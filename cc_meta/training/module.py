@@ -1,0 +1,112 @@
+"""The one LightningModule, which trains and scores any learner."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal
+
+import torch
+from jsonargparse.typing import NonNegativeFloat, PositiveFloat
+from pytorch_lightning import LightningModule
+from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
+from torch import Tensor
+
+from cc_meta.data.episode import Episode
+from cc_meta.data.exam import Exam
+from cc_meta.evaluation.evaluator import evaluate
+from cc_meta.evaluation.statistics import camera_results
+from cc_meta.learners.base import Learner
+from cc_meta.training.cuda_graph import GraphedLoss
+
+Schedule = Literal["one-cycle", "exponential"]
+WARM_UP_SHARE = 0.1
+FINAL_SHARE_OF_RATE = 0.1
+
+
+class WhiteBalanceModule(LightningModule):
+    """Trains a learner on episodes with AdamW, and scores it on exams.
+
+    Args:
+        learner: What to train.
+        learning_rate: The highest rate of the network's weights: the paper's β.
+        step_size_learning_rate: The same for the learner's other parameters, its step sizes.
+        weight_decay: AdamW's, on the network's weights.
+        schedule: "one-cycle" rises for a tenth of training and falls to zero on a cosine.
+            "exponential" falls to a tenth.
+        cuda_graph: On a GPU, record one step and replay it. If null, only for the shipped
+            learners and networks, since a replay skips whatever Python code would decide anew.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        learning_rate: PositiveFloat = 1e-3,
+        step_size_learning_rate: NonNegativeFloat = 1e-3,
+        weight_decay: NonNegativeFloat = 0.0,
+        schedule: Schedule = "one-cycle",
+        cuda_graph: bool | None = None,
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters(logger=False)
+        self.learner = learner
+        self.learning_rate, self.step_size_learning_rate = learning_rate, step_size_learning_rate
+        self.weight_decay, self.schedule = weight_decay, schedule
+        parts = (learner, learner.network)
+        shipped = all(type(part).__module__.startswith("cc_meta.") for part in parts)
+        self.cuda_graph = shipped if cuda_graph is None else cuda_graph
+        self._graphed: Callable[[Episode], Tensor] | None = None
+
+    def training_step(self, episode: Episode) -> Tensor:
+        """Return the learner's loss."""
+        if not (self.cuda_graph and self.device.type == "cuda" and self.trainer.world_size == 1):
+            return self.learner.loss(episode)
+        if self._graphed is None:
+            with torch.random.fork_rng([self.device]):
+                self._graphed = GraphedLoss(self.learner, episode)
+        return self._graphed(episode)
+
+    def on_train_end(self) -> None:
+        """Free the recorded step."""
+        self._graphed = None
+
+    def validation_step(self, exam: Exam) -> None:
+        """Log a validation camera's mean and median error, in degrees."""
+        self._log_exam("val", exam)
+
+    def test_step(self, exam: Exam) -> None:
+        """Log a held-out camera's mean and median error, in degrees."""
+        self._log_exam("test", exam)
+
+    def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
+        """Return AdamW, with its rates scheduled over ``trainer.max_steps``."""
+        weights = list(self.learner.network.parameters())
+        others = [p for p in self.learner.parameters() if all(p is not w for w in weights)]
+        groups: list[dict[str, Any]] = [
+            {"params": weights, "lr": self.learning_rate, "weight_decay": self.weight_decay},
+            {"params": others, "lr": self.step_size_learning_rate, "weight_decay": 0.0},
+        ]
+        optimizer = torch.optim.AdamW(groups, foreach=True)
+        schedule, steps = self.schedule, self.trainer.max_steps
+        scheduler = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: share_of_rate(schedule, step, steps)
+        )
+        return {
+            "optimizer": optimizer,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
+        }
+
+    def _log_exam(self, stage: str, exam: Exam) -> None:
+        errors = evaluate(self.learner, exam, stage, self.device).errors
+        row = camera_results(errors, exam.images.table).iloc[0]
+        for statistic in ("mean", "median"):
+            name = f"{row['method']}/{exam.camera}/K={exam.shots}/{statistic}"
+            self.log(name, row[statistic], batch_size=1, sync_dist=True)
+
+
+def share_of_rate(schedule: Schedule, step: int, steps: int) -> float:
+    """Return the share of the highest learning rate that applies at a step, counted from 0."""
+    if schedule == "exponential":
+        return FINAL_SHARE_OF_RATE ** (step / steps)
+    rising = int(WARM_UP_SHARE * steps)
+    if step < rising:
+        return (step + 1) / rising
+    return (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2

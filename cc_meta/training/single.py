@@ -1,0 +1,53 @@
+"""LightningCLI's own subcommands, with a warm start before `fit` and checks before each."""
+
+from itertools import count
+from pathlib import Path
+
+from cc_meta.errors import InputError
+from cc_meta.reporting.tracking import tracked
+from cc_meta.training.callbacks import CHECKPOINT
+from cc_meta.training.experiment import Experiment
+from cc_meta.training.warm_start import warm_start
+
+
+class SingleFold(Experiment):
+    """Runs ``fit``, ``validate`` or ``test``."""
+
+    @staticmethod
+    def subcommands() -> dict[str, set[str]]:
+        """Leave out Lightning's ``predict``: ``cc-meta predict`` takes image files."""
+        return {name: skip for name, skip in Experiment.subcommands().items() if name != "predict"}
+
+    def before_instantiate_classes(self) -> None:
+        """Unless told where, train beside the checkpoint being resumed or in a new folder."""
+        config = self.config[self.subcommand]
+        if config.ckpt_path and not Path(config.ckpt_path).is_file():
+            raise InputError(f"{config.ckpt_path}: no such checkpoint. Give a {CHECKPOINT}.")
+        if config.trainer.default_root_dir is None:
+            unused = (path for n in count(1) if not (path := Path(f"runs/fit-{n}")).exists())
+            folder = Path(config.ckpt_path).parent if config.ckpt_path else next(unused)
+            config.trainer.default_root_dir = str(folder)
+
+    def _run_subcommand(self, subcommand: str) -> None:
+        data, checkpoint = self.datamodule, self.config[subcommand].ckpt_path
+        data.exams(data.test_cameras + data.val_cameras)  # Bad input is named before training.
+        if subcommand != "fit" and not checkpoint and list(self.model.parameters()):
+            raise InputError(f"Nothing trained to {subcommand}. Add --ckpt_path=RUN/{CHECKPOINT}.")
+        if subcommand == "fit" and not checkpoint and self.trainer.is_global_zero:
+            self._begin_training()
+        name = f"{subcommand} {self.folder.name}"
+        with tracked(self.trainer.loggers, self.folder, name, subcommand, self.settings):
+            super()._run_subcommand(subcommand)
+        if subcommand == "fit" and self.trainer.is_global_zero:
+            print(f"The checkpoint and its config.yaml are in {self.folder}")
+
+    def _begin_training(self) -> None:
+        if (self.folder / CHECKPOINT).exists():
+            raise InputError(
+                f"{self.folder} already holds a checkpoint. Resume it with --ckpt_path, or "
+                "choose another --trainer.default_root_dir."
+            )
+        self.save_settings()
+        if not self.trainer.fast_dev_run:
+            # DDP hands the first rank's weights to the others.
+            warm_start(self, self.folder)

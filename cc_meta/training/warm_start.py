@@ -1,0 +1,77 @@
+"""The warm start: ordinary training that the variants of one fold share."""
+
+import hashlib
+import json
+import math
+from pathlib import Path
+
+from filelock import FileLock
+from pytorch_lightning import Callback
+
+from cc_meta.data.folder import folder_fingerprint
+from cc_meta.training.experiment import Config, Experiment
+
+# What only meta-training or scoring reads. Variants that differ in these share a warm start.
+EPISODE_SETTINGS = ("tasks", "trials", "draws", "support_images")
+
+
+def warm_start(experiment: Experiment, shared: Path, *callbacks: Callback) -> float:
+    """Set the learner's network to its warm start, and return the seconds that this one took.
+
+    Args:
+        experiment: Its config says what warm start, if any.
+        shared: The folder in which an equal warm start is looked for, and a new one is kept.
+        callbacks: For its trainer.
+    """
+    config = _warm_config(experiment)
+    if config is None:
+        return 0.0
+    identity = json.dumps([config, folder_fingerprint(experiment.datamodule.root)], sort_keys=True)
+    folder = shared / f"warm-start-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
+    config["data"]["init_args"]["root"] = str(experiment.datamodule.root)
+    config["trainer"]["default_root_dir"] = str(folder)
+    with FileLock(folder / ".lock"):
+        warm = Experiment(config)
+        warm.datamodule.images = experiment.datamodule.images
+        warm.save_settings()
+        record = warm.train_to_end(*callbacks)
+    experiment.model.learner.network.load_state_dict(warm.model.learner.network.state_dict())
+    return record["seconds"]
+
+
+def _warm_config(experiment: Experiment) -> Config | None:
+    config, data = experiment.settings, experiment.datamodule
+    plan = config["warm_start"]
+    images = (~data.held_out).sum()
+    steps = min(plan["steps"], math.ceil(plan["max_epochs"] * images / plan["batch_size"]))
+    if not plan["steps"]:
+        return None
+    arguments = config["data"]["init_args"]
+    arguments.update(bins=1, shots=0, queries=1, tasks_per_batch=plan["batch_size"])
+    for name in ("root", *EPISODE_SETTINGS):
+        del arguments[name]
+    network = config["model"]["learner"]["init_args"]["network"]
+    kept = ("accelerator", "precision", "log_every_n_steps", "enable_progress_bar")
+    return {
+        "seed_everything": config["seed_everything"],
+        "data": config["data"],
+        "model": {
+            "learner": {
+                "class_path": "cc_meta.learners.baseline.Baseline",
+                "init_args": {"network": network},
+            },
+            "learning_rate": plan["learning_rate"],
+            "weight_decay": config["model"]["weight_decay"],
+            "cuda_graph": config["model"]["cuda_graph"],
+        },
+        "trainer": {name: config["trainer"][name] for name in kept}
+        | {
+            "max_steps": max(1, steps),
+            "devices": 1,
+            "plugins": {"class_path": "lightning_fabric.plugins.environments.LightningEnvironment"},
+            "limit_val_batches": 0,
+            "logger": False,
+            "enable_checkpointing": False,
+            "enable_model_summary": False,
+        },
+    }

@@ -1,0 +1,5 @@
+# One inner step in training.
+model:
+  learner:
+    init_args:
+      train_steps: 1

@@ -1,0 +1,5 @@
+# Ten inner steps in training.
+model:
+  learner:
+    init_args:
+      train_steps: 10

@@ -1,0 +1,24 @@
+# Section 4 of the Meta-AWB paper. docs/configuration.md lists what it leaves open.
+recipe: paper
+warm_start:
+  steps: 0
+model:
+  learning_rate: 1.0e-3
+  step_size_learning_rate: 1.0e-3
+  weight_decay: 0.0
+  schedule: exponential
+  learner:
+    init_args:
+      inner_rate: 1.0e-3
+      first_order: false
+data:
+  init_args:
+    image_size: 256
+    crop_size: 128
+    min_crop: 0.5
+    camera_jitter: 0.0
+    light_jitter: 0.0
+    tasks_per_batch: 10
+    task_weight: 0.0
+trainer:
+  max_steps: 25000

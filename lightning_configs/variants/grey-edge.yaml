@@ -1,0 +1,16 @@
+# A Minkowski mean of the gradients. Nothing is trained.
+warm_start:
+  steps: 0
+model:
+  learner:
+    class_path: cc_meta.learners.baseline.Baseline
+    init_args:
+      network:
+        class_path: cc_meta.networks.classical.GreyEdge
+data:
+  init_args:
+    crop_size: 64
+    trials:
+      - shots: 0
+trainer:
+  max_steps: 0
