@@ -1,0 +1,67 @@
+"""Adapt in one forward pass, from labels, a locus, both or neither."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cc_meta.colorimetry.angles import angular_loss
+from cc_meta.data.episode import Episode, Support
+from cc_meta.learners.base import Estimate, Learner, State
+from cc_meta.networks.locus import Belief, LocusNetwork
+from cc_meta.networks.locus_plane import plane_to_rgb, rgb_to_plane
+from cc_meta.networks.locus_prior import Evidence, Prior
+
+ANGLE_WEIGHT = 20.0
+"""Nats of loss for each radian of error."""
+
+
+class LocusLearner(Learner):
+    """Trains a `LocusNetwork` on episodes. It reads a support set's lights, never its images.
+
+    Args:
+        network: The model.
+        bound_scale: From the error that a belief expects of itself to the 90% bound.
+    """
+
+    network: LocusNetwork
+
+    def __init__(self, network: LocusNetwork, bound_scale: float = 2.2) -> None:
+        super().__init__()
+        self.network, self.bound_scale = network, bound_scale
+
+    def loss(self, episode: Episode) -> Tensor:
+        """Return the belief's cross-entropy plus its mean's angular error."""
+        evidence = _evidence(episode.support)
+        belief = self.network.believe(self.network.prior(evidence), episode.images)
+        truth = rgb_to_plane(episode.lights) - belief.centres
+        # The target is a Gaussian of half a bin.
+        bins = (belief.offsets - truth[:, :, None]) / self.network.grid.step
+        target = (-2 * bins.square().sum(dim=3)).softmax(dim=2)
+        surprise = -(target * belief.log_probabilities).sum(dim=2)
+        return (surprise + ANGLE_WEIGHT * angular_loss(belief.lights(), episode.lights)).mean()
+
+    def adapt(self, support: Support) -> State:
+        """Return each camera's `Prior`, as a dictionary."""
+        return self.network.prior(_evidence(support))._asdict()
+
+    def estimate(self, state: State, images: Tensor) -> Estimate:
+        """Return each belief's mean, and a bound from its spread."""
+        belief = self.network.believe(Prior(**state), images)
+        lights = belief.lights()
+        return Estimate(lights, self.bound_scale * _expected_error(belief, lights))
+
+
+def _evidence(support: Support) -> Evidence:
+    has_locus = (support.locus.amax(dim=(1, 2)) > 0).to(support.locus)[:, None]
+    labels, locus = (rgb_to_plane(rgb.clamp_min(1e-6)) for rgb in (support.lights, support.locus))
+    return Evidence(labels, torch.ones_like(labels[..., 0]), locus, has_locus)
+
+
+def _expected_error(belief: Belief, lights: Tensor) -> Tensor:
+    """Return the mean distance in degrees, ``(T, Q)``, from `lights` to what `belief` believes."""
+    candidates = plane_to_rgb(belief.centres)[..., None] * plane_to_rgb(belief.offsets).T
+    chords = (
+        functional.normalize(candidates, dim=2) - functional.normalize(lights, dim=2)[..., None]
+    )
+    distances = chords.square().sum(dim=2).sqrt()
+    return torch.rad2deg((belief.log_probabilities.exp() * distances).sum(dim=2))

@@ -1,0 +1,91 @@
+"""The locus model: a camera's prior over lights, times what the scene says of each."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from cc_meta.networks.base import Network
+from cc_meta.networks.locus_plane import Grid, plane_to_rgb, rgb_to_plane
+from cc_meta.networks.locus_prior import Evidence, Prior, PriorEncoder
+from cc_meta.networks.locus_scene import SceneHistograms, Scorer, convolve
+
+GRID_SHAPE, GRID_STEP = (48, 32), 0.05
+
+USUAL_OFFSET = (-0.1, 0.05)
+"""From an image's mean colour to its grid's centre: scenes are warmer and greener than grey."""
+
+REACH = (0.9, 0.5)
+"""How far a grid's centre may lie from the camera's evidence. It is less than half the grid, so a
+frame filled by one colour still has plausible lights among its candidates."""
+
+
+class Belief(NamedTuple):
+    """How likely each of G candidate lights is, for Q images in each of T tasks.
+
+    Attributes:
+        log_probabilities: ``(T, Q, G)``.
+        centres: ``(T, Q, 2)``, where each image's grid lies in the plane.
+        offsets: ``(G, 2)``, the candidates as seen from a centre.
+    """
+
+    log_probabilities: Tensor
+    centres: Tensor
+    offsets: Tensor
+
+    def lights(self) -> Tensor:
+        """Return the mean, ``(T, Q, 3)``, as camera RGB that sums to 1."""
+        return plane_to_rgb(self.centres + self.log_probabilities.exp() @ self.offsets)
+
+
+class LocusNetwork(Network):
+    """Scores a grid of candidate lights around each image's mean colour.
+
+    All that its layers see is a ratio between colours of one camera. So per-channel gains on the
+    images and the evidence pass straight to the estimate, and exposure changes nothing.
+
+    Args:
+        histograms: How many learned weightings of the pixels, and as many of the edges.
+        widths: The channels at each level of the U-Net that reads them; at most five levels.
+    """
+
+    usual_offset: Tensor
+    reach: Tensor
+
+    def __init__(self, histograms: int = 4, widths: tuple[int, ...] = (16, 32, 48, 64)) -> None:
+        super().__init__()
+        self.grid = Grid(GRID_SHAPE, GRID_STEP)
+        self.prior = PriorEncoder()
+        self.histograms = SceneHistograms(histograms)
+        self.scorer = Scorer(2 * histograms + 4, widths)
+        self.register_buffer("usual_offset", torch.tensor(USUAL_OFFSET), persistent=False)
+        self.register_buffer("reach", torch.tensor(REACH), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Return the lights, ``(N, 3)``, of images, ``(N, 3, H, W)``, from an unknown camera."""
+        points, absent = images.new_zeros(1, 1, 2), images.new_zeros(1, 1)
+        prior = self.prior(Evidence(points, absent, points, absent))
+        return self.believe(prior, images[None]).lights()[0]
+
+    def believe(self, prior: Prior, images: Tensor) -> Belief:
+        """Weigh the candidate lights of linear camera RGB images, ``(T, Q, 3, H, W)``."""
+        batch = images.shape[:2]
+        images = images.flatten(0, 1)
+        valid = (images.amin(dim=1, keepdim=True) > 0).to(images)
+        count = valid.sum(dim=(2, 3)).clamp_min(1)
+        mean = ((images * valid).sum(dim=(2, 3)) / count).clamp_min(1e-20)
+        grey = rgb_to_plane(mean).unflatten(0, batch)
+        centres = (grey + self.usual_offset).maximum(prior.low - self.reach)
+        centres = centres.minimum(prior.high + self.reach)
+
+        relative = images * valid / mean[..., None, None]
+        scene = self.histograms(relative, valid, self.grid, (grey - centres).flatten(0, 1))
+        log_prior = prior.log_density(self.grid, centres).flatten(2)
+        # The scorer is told which candidates are daylight and which tungsten.
+        place = (2 * ((centres - prior.origin)[..., None] + self.grid.points.T)).tanh()
+        known = prior.known[..., None]
+        camera = [0.2 * log_prior[:, :, None], place * known, known.expand_as(place[:, :, :1])]
+        camera_maps = torch.cat(camera, dim=2).flatten(0, 1).unflatten(2, self.grid.shape)
+        scores = convolve(self.scorer, torch.cat([scene, camera_maps], dim=1))
+        posterior = (2 * scores.view_as(log_prior) + log_prior).log_softmax(dim=2)
+        return Belief(posterior, centres, self.grid.points)
