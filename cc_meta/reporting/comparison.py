@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cc_meta.reporting.view import USUAL_SHOTS, RunView, series_name
+from cc_meta.reporting.view import YARDSTICKS, RunView, series_name
 
 RESAMPLES = 2000
 FEWEST_GROUPS = 10
@@ -61,9 +61,9 @@ def compare(runs: Sequence[RunView]) -> list[Comparison]:
     references = first.series[first.series.method == first.lead.method]
     comparisons = []
     for run in runs:
-        for variant in run.info["variants"]:
-            rivals = run.series[run.series.variant == variant]
-            if rivals.empty or (run is first and variant == first.lead.method):
+        for variant, rivals in run.series.groupby("variant", sort=False):
+            # Grey-world's distance needs no test.
+            if variant == YARDSTICKS[0] or (run is first and variant == first.lead.variant):
                 continue
             rival, reference = _fairest_pair(rivals, references)
             pairs = run.image_errors(rival.method, rival.shots).merge(
@@ -84,16 +84,9 @@ def compare(runs: Sequence[RunView]) -> list[Comparison]:
 
 
 def _fairest_pair(rivals: pd.DataFrame, references: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """Return a series of each, as near as can be in labels, then plainest, then nearest K=10."""
-    pairs = [(a, b) for _, a in rivals.iterrows() for _, b in references.iterrows()]
-    return min(
-        pairs,
-        key=lambda pair: (
-            abs(pair[0].labels - pair[1].labels),
-            pair[0].method != pair[0].variant,
-            abs(pair[1].shots - USUAL_SHOTS),
-        ),
-    )
+    """Return the first two series, one of each, that are as near as any in their labels."""
+    pairs = [(a, b) for _, b in references.iterrows() for _, a in rivals.iterrows()]
+    return min(pairs, key=lambda pair: abs(pair[0].labels - pair[1].labels))
 
 
 def _by_dataset(pairs: pd.DataFrame) -> Iterator[tuple[str, Difference]]:

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cc_meta.evaluation.statistics import SERIES
 from cc_meta.reporting.drawing import Chart, Palette, panels, shortened, svg
-from cc_meta.reporting.view import RunView, printable, usual_shots
+from cc_meta.reporting.view import RunView, printable
 
 CURVE_POINTS = 60
 
@@ -23,7 +23,7 @@ def by_camera(runs: Sequence[RunView], palette: Palette) -> Chart:
             panel.plot(rows[statistic], places, "o", color=palette[name], alpha=0.85)
         panel.set_yticks(range(len(cameras)), [shortened(printable(name)) for name in cameras])
         panel.set(xlabel=f"{statistic} error (°)", xlim=(0, None), ylim=(len(cameras) - 0.5, -0.5))
-    caption = "Further left is better. A method scored at several K is shown at the nearest to 10."
+    caption = "Further left is better. Each variant is shown at its main trial."
     legend = {name: palette[name] for name in results.name}
     return Chart("Error by camera", caption, svg(figure), legend)
 
@@ -32,7 +32,7 @@ def by_step(runs: Sequence[RunView], palette: Palette) -> Chart | None:
     """Plot the median error against gradient steps on the support set (Meta-AWB's Figure 6)."""
     tables = [
         run["steps"]
-        .merge(usual_shots(run["steps"][SERIES].drop_duplicates()))
+        .merge(run["steps"][SERIES].drop_duplicates("method"))
         .merge(run["results"][["camera", "dataset"]].drop_duplicates("camera"))
         for run in runs
     ]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cc_meta.evaluation.statistics import SERIES
 from cc_meta.reporting.comparison import FEWEST_GROUPS, Difference, compare
-from cc_meta.reporting.view import RunView, printable, series_name
+from cc_meta.reporting.view import YARDSTICKS, RunView, printable, series_name
 
 STATISTICS = {
     "mean": "mean",
@@ -22,13 +22,15 @@ STATISTICS = {
 HEADER = ["method", "labels", *STATISTICS.values()]
 KEY = (
     "Angular error in degrees, worked out for each draw of labels and then averaged. labels: all "
-    "that were taken from the new camera. ±: the mean's standard deviation over draws. tri.: "
-    "trimean. best, worst: the mean of that quarter. geo.: the geometric mean of those five."
+    "that were taken from the new camera, whose unlabelled images also set any task bins. ±: the "
+    "mean's standard deviation over draws. tri.: trimean. best, worst: the mean of that quarter. "
+    "geo.: the geometric mean of those five."
 )
+TIMES = {"warm_start_seconds": "warm start", "train_seconds": "training", "test_seconds": "scoring"}
 PROTOCOLS = {
     "camera": "one camera held out",
     "dataset": "one dataset held out",
-    "sst": "the SST paper's benchmark, one of four cameras held out",
+    "sst-benchmark": "the SST paper's benchmark, one of four cameras held out",
 }
 SIMULATED = (
     "These cameras are simulated, so the figures say nothing of real ones. "
@@ -75,6 +77,8 @@ def facts(run: RunView) -> list[tuple[str, str]]:
         ("Recipe", f"{info['recipe']}, seed {info['seed']}"),
     ]
     for name, variant in info["variants"].items():
+        if name == YARDSTICKS[0]:
+            continue
         used = f"training used {variant['uses'] or 'nothing of the held-out camera'}"
         listed.append((name, "; ".join(filter(None, [variant["describe"], used]))))
     return [(printable(name), printable(value)) for name, value in listed]
@@ -142,12 +146,12 @@ def time_sheet(runs: Sequence[RunView]) -> Sheet:
     """Return how long each variant took, over all folds."""
     rows = [
         [run.qualified(printable(name)), str(len(folds))]
-        + [_clock(folds[column].sum()) for column in ("train_seconds", "test_seconds")]
+        + [_clock(folds[column].sum()) for column in TIMES]
         for run in runs
         for name, folds in run["timings"].groupby("variant", sort=False)
     ]
-    blocks = [Block("", "", rows)] if rows else []
-    return Sheet("Time (h:mm:ss)", ["variant", "folds", "training", "scoring"], blocks)
+    note = "Hours, minutes and seconds over all folds. Variants may share one warm start."
+    return Sheet("Time", ["variant", "folds", *TIMES.values()], [Block("", "", rows)], note)
 
 
 def _named(run: RunView, table: pd.DataFrame) -> pd.DataFrame:

@@ -43,8 +43,10 @@ def print_run(run: RunFolder) -> None:
 def _lines(sheet: sheets.Sheet, width: int) -> Iterator[Text]:
     """Lay out a sheet. No figure is ever cut: a name too long for its column takes its own line."""
     rows = [sheet.header, *(row for block in sheet.blocks for row in block.rows)]
-    names, *widths = (max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True))
-    names = max(min(names, width - sum(widths)), 0)
+    longest, *figures = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
+    spare = width - sum(figures) - longest - 2
+    widths = [figure + (2 if spare >= 2 * len(figures) else 1) for figure in figures]
+    names = max(min(longest + 2, width - sum(widths)), 0)
 
     def lay(row: list[str]) -> str:
         name = f"  {row[0]}"

@@ -7,10 +7,8 @@ import pandas as pd
 from cc_meta.evaluation.run_folder import RunFolder
 from cc_meta.evaluation.statistics import SERIES
 
-USUAL_SHOTS = 10
-"""The paper's K. Where there is room for only one, a method is shown at the nearest to it."""
-
 YARDSTICKS = ("grey-world", "baseline", "baseline-finetuned")
+"""The methods that every run has for scale, from the weakest."""
 
 
 def printable(text: object) -> str:
@@ -26,12 +24,6 @@ def printable(text: object) -> str:
 def series_name(method: str, shots: int) -> str:
     """Return a series as readers see it, such as "lslr K=10"."""
     return printable(f"{method} K={shots}" if shots else method)
-
-
-def usual_shots(series: pd.DataFrame) -> pd.DataFrame:
-    """Return each method's row whose ``shots`` is nearest to the paper's K."""
-    distances = (series.shots - USUAL_SHOTS).abs()
-    return series.loc[distances.groupby(series.method, sort=False).idxmin()]
 
 
 class RunView:
@@ -63,16 +55,15 @@ class RunView:
 
     @cached_property
     def headline(self) -> pd.DataFrame:
-        """The rows of `series` for each yardstick and each variant's main method, at one K."""
-        wanted = self.series.method.isin([*YARDSTICKS, *self.info["variants"]])
-        return usual_shots(self.series[wanted])
+        """The rows of `series` that are a variant's first, and so its main one, or a yardstick."""
+        rows = self.series.drop_duplicates("method")
+        return rows[~rows.variant.duplicated() | rows.method.isin(YARDSTICKS)]
 
     @cached_property
     def lead(self) -> pd.Series:
-        """The row of `headline` that the run is about: its first variant that is no yardstick."""
-        order = sorted(self.info["variants"], key=lambda name: name in YARDSTICKS)
-        rows = self.headline.set_index("method", drop=False)
-        return rows.loc[next((name for name in order if name in rows.index), rows.index[-1])]
+        """The row of `headline` that the run is about: the first that is no yardstick, if any."""
+        rivals = self.headline[~self.headline.variant.isin(YARDSTICKS)]
+        return rivals.iloc[0] if len(rivals) else self.headline.iloc[-1]
 
     def errors_of(self, method: str, shots: int) -> pd.DataFrame:
         """Return a series' rows of ``errors.csv``."""

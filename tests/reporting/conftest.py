@@ -9,8 +9,9 @@ from cc_meta.evaluation.run_folder import RunFolder, write_table
 
 # method, shots, labels, degrees above the image's own difficulty
 VARIANTS = {
-    "baseline": [("grey-world", 0, 0, 3), ("baseline", 0, 0, 2), ("baseline-finetuned", 10, 20, 1)],
-    "lslr": [("lslr", 5, 10, 0.75), ("lslr", 10, 20, 0.5)],
+    "grey-world": [("grey-world", 0, 0, 3)],
+    "baseline": [("baseline", 0, 0, 2), ("baseline-finetuned", 10, 20, 1)],
+    "lslr": [("lslr", 10, 20, 0.5), ("lslr", 5, 10, 0.75)],
     "locus": [("locus", 10, 10, 0.25), ("locus", 20, 20, 0)],
 }
 
@@ -19,7 +20,7 @@ def camera_images(camera, dataset, count):
     red = np.linspace(0.2, 0.4, count)
     return pd.DataFrame(
         {"image": [f"{quote(camera, safe='')}-{n}.png" for n in range(count)], "camera": camera}
-        | {"dataset": dataset, "subset": "field", "r": red, "g": 0.45, "b": 0.55 - red}
+        | {"dataset": dataset, "subset": "", "r": red, "g": 0.45, "b": 0.55 - red}
         | {"cct": np.geomspace(9000, 3000, count), "bin": (red < 0.3) * 1}
     )
 
@@ -49,6 +50,7 @@ def fold_tables(images, variant):
         "training": pd.DataFrame({"variant": variant, "fold": camera, "step": [1, 2], "loss": 0.1}),
         "timings": pd.DataFrame(
             {"variant": [variant], "fold": camera, "train_seconds": 3725.2, "test_seconds": 4}
+            | {"warm_start_seconds": 60}
         ),
     }
 

@@ -26,7 +26,7 @@ def test_tables_hold_the_figures_worked_by_hand(make_run, printed):
     assert "bench (images pooled, 21 images)" in lines
     assert "Protocol: one camera held out" in lines
     assert "lslr: first order; training used nothing of the held-out camera" in lines
-    assert "lslr 1 1:02:05 0:00:04" in lines
+    assert "lslr 1 0:01:00 1:02:05 0:00:04" in lines
     assert not any("simulated" in line or "tuned on" in line for line in lines)
 
 
@@ -45,7 +45,7 @@ def test_simulated_data_and_tuning_cameras_are_marked(make_run, printed):
 
 
 def test_one_variant_has_no_comparison(make_run, printed):
-    lines = printed(make_run(variants=["baseline"]))
+    lines = printed(make_run(variants=["grey-world", "baseline"]))
     assert "By dataset" in lines
     assert "Comparison" not in lines
     assert "Does it know when it is wrong?" not in lines

@@ -1,0 +1,22 @@
+# FC4 (Hu, Wang and Lin 2017) on a small backbone, trained on the pooled cameras and given no labels.
+warm_start:
+  steps: 0
+model:
+  learning_rate: 2.0e-3
+  weight_decay: 0.01
+  schedule: one-cycle
+  learner:
+    class_path: cc_meta.learners.baseline.Baseline
+    init_args:
+      network:
+        class_path: cc_meta.networks.fc4.FC4
+data:
+  init_args:
+    bins: 1
+    shots: 0
+    queries: 1
+    tasks_per_batch: 32
+    trials:
+      - shots: 0
+trainer:
+  max_steps: 4000
