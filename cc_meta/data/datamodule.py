@@ -7,12 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from jsonargparse.typing import (
-    ClosedUnitInterval,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveInt,
-)
 from pytorch_lightning import LightningDataModule
 from torch import Tensor
 
@@ -25,7 +19,7 @@ from cc_meta.data.imageset import ImageSet
 from cc_meta.data.sampling import TaskSampler
 from cc_meta.data.source import data_folder, match_cameras
 from cc_meta.data.tasks import TaskKind, image_temperatures
-from cc_meta.errors import InputError
+from cc_meta.errors import InputError, require_at_least
 
 
 class Draw(NamedTuple):
@@ -69,24 +63,31 @@ class EpisodeDataModule(LightningDataModule):
         val_cameras: list[str] | str | None = None,
         cameras: list[str] | None = None,
         exclude_cameras: list[str] | None = None,
-        image_size: PositiveInt = 64,
-        crop_size: PositiveInt = 48,
-        min_crop: ClosedUnitInterval = 0.5,
-        camera_jitter: NonNegativeFloat = 0.0,
-        light_jitter: NonNegativeFloat = 0.0,
+        image_size: int = 64,
+        crop_size: int = 48,
+        min_crop: float = 0.5,
+        camera_jitter: float = 0.0,
+        light_jitter: float = 0.0,
         tasks: TaskKind = "histogram",
-        bins: PositiveInt = 2,
-        shots: NonNegativeInt = 10,
-        queries: PositiveInt = 10,
-        tasks_per_batch: PositiveInt = 5,
-        task_weight: NonNegativeFloat = 0.0,
+        bins: int = 2,
+        shots: int = 10,
+        queries: int = 10,
+        tasks_per_batch: int = 5,
+        task_weight: float = 0.0,
         support_images: bool = True,
         trials: list[Trial] | None = None,
-        draws: PositiveInt = 10,
+        draws: int = 10,
         spectra: str | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__()
+        require_at_least(
+            1, bins=bins, queries=queries, tasks_per_batch=tasks_per_batch, draws=draws
+        )
+        require_at_least(8, image_size=image_size, crop_size=crop_size)
+        require_at_least(0, shots=shots, seed=seed)
+        if not 0 < min_crop <= 1:
+            raise InputError(f"min_crop is {min_crop}. Set it above 0 and no higher than 1.")
         self.save_hyperparameters(ignore="trials", logger=False)
         self.root = data_folder(root)
         self._test_names, self._val_names = test_cameras, val_cameras

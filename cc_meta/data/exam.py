@@ -8,6 +8,7 @@ from torch import Tensor
 
 from cc_meta.data.imageset import ImageSet
 from cc_meta.data.tasks import TaskKind
+from cc_meta.errors import require_at_least
 
 
 @dataclass
@@ -29,6 +30,10 @@ class Trial:
     tasks: TaskKind | None = None
     calibration: Literal["matrices", "curves"] | None = None
     steps: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_at_least(0, shots=self.shots, steps=min(self.steps, default=0))
+        require_at_least(1, bins=self.bins)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 import yaml
-from jsonargparse.typing import NonNegativeInt, PositiveFloat, PositiveInt
 from pytorch_lightning import Callback
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 
@@ -35,10 +34,10 @@ class WarmStart:
         learning_rate: The highest rate of its one cycle.
     """
 
-    steps: NonNegativeInt = 0
-    max_epochs: PositiveInt = 100
-    batch_size: PositiveInt = 32
-    learning_rate: PositiveFloat = 2e-3
+    steps: int = 0
+    max_epochs: int = 100
+    batch_size: int = 32
+    learning_rate: float = 2e-3
 
 
 class Experiment(LightningCLI):

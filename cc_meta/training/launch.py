@@ -35,7 +35,9 @@ def run_jobs(jobs: list[FoldJob]) -> None:
         try:
             job.complete()
         except Exception as error:
-            cause = str(error) if isinstance(error, InputError) else repr(error)
+            cause = (
+                str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            )
             (job.folder / FAILURE).write_text(f"{cause}\n\n{traceback.format_exc()}", "utf-8")
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
-from jsonargparse.typing import NonNegativeFloat, PositiveFloat
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRSchedulerConfig
 from torch import Tensor
 
 from cc_meta.data.episode import Episode
 from cc_meta.data.exam import Exam
+from cc_meta.errors import require_at_least
 from cc_meta.evaluation.evaluator import evaluate
 from cc_meta.evaluation.statistics import camera_results
 from cc_meta.learners.base import Learner
@@ -39,13 +39,19 @@ class WhiteBalanceModule(LightningModule):
     def __init__(
         self,
         learner: Learner,
-        learning_rate: PositiveFloat = 1e-3,
-        step_size_learning_rate: NonNegativeFloat = 1e-3,
-        weight_decay: NonNegativeFloat = 0.0,
+        learning_rate: float = 1e-3,
+        step_size_learning_rate: float = 1e-3,
+        weight_decay: float = 0.0,
         schedule: Schedule = "one-cycle",
         cuda_graph: bool | None = None,
     ) -> None:
         super().__init__()
+        require_at_least(
+            0,
+            learning_rate=learning_rate,
+            step_size_learning_rate=step_size_learning_rate,
+            weight_decay=weight_decay,
+        )
         self.save_hyperparameters(logger=False)
         self.learner = learner
         self.learning_rate, self.step_size_learning_rate = learning_rate, step_size_learning_rate

@@ -9,6 +9,7 @@ from filelock import FileLock
 from pytorch_lightning import Callback
 
 from cc_meta.data.folder import folder_fingerprint
+from cc_meta.errors import require_at_least
 from cc_meta.training.experiment import Config, Experiment
 
 # What only meta-training or scoring reads. Variants that differ in these share a warm start.
@@ -42,10 +43,11 @@ def warm_start(experiment: Experiment, shared: Path, *callbacks: Callback) -> fl
 def _warm_config(experiment: Experiment) -> Config | None:
     config, data = experiment.settings, experiment.datamodule
     plan = config["warm_start"]
-    images = (~data.held_out).sum()
-    steps = min(plan["steps"], math.ceil(plan["max_epochs"] * images / plan["batch_size"]))
     if not plan["steps"]:
         return None
+    require_at_least(1, **{f"warm_start.{name}": plan[name] for name in plan if "rate" not in name})
+    images = (~data.held_out).sum()
+    steps = min(plan["steps"], math.ceil(plan["max_epochs"] * images / plan["batch_size"]))
     arguments = config["data"]["init_args"]
     arguments.update(bins=1, shots=0, queries=1, tasks_per_batch=plan["batch_size"])
     for name in ("root", *EPISODE_SETTINGS):
