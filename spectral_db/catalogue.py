@@ -42,6 +42,8 @@ class Catalogue:
         self.unread: dict[Path, SpectralError] = {}
         if spectra is None:
             return
+        if not spectra.exists():
+            raise SpectralError(f"{spectra}: no such file or folder of curves; check the path")
         if not spectra.is_dir():
             self.measured = read_cameras(spectra)
             return

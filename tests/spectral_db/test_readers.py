@@ -134,6 +134,13 @@ def test_two_files_that_disagree_are_refused(tmp_path):
         Catalogue(tmp_path).find("Acme One")
 
 
+def test_a_missing_or_empty_folder_is_refused(tmp_path):
+    with pytest.raises(SpectralError, match="no such file or folder"):
+        Catalogue(tmp_path / "curves")
+    with pytest.raises(SpectralError, match="no JSON, CSV or text file"):
+        Catalogue(tmp_path)
+
+
 def test_the_real_samples(shared):
     folder = shared / "spectra"
     camspec = {camera.name: camera for camera in read_cameras(folder / "camspec_database.txt")}
