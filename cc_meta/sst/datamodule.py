@@ -102,8 +102,10 @@ class SSTDataModule(EpisodeDataModule):
         """Say whether training saw the held-out cameras' matrices or measured curves."""
         if self.to != "target":
             return ""
+        # Before a run has its folds, any camera may be the one held out.
+        names = self.test_cameras or self.val_cameras or self.images.table["camera"].unique()
         with as_input_error():
-            estimated = {camera.estimated for camera in self._new_cameras()}
+            estimated = {self.catalogue.find(name).estimated for name in names}
         return " or ".join("colour matrices" if each else "curves" for each in sorted(estimated))
 
     def _new_cameras(self) -> list[Camera]:

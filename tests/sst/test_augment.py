@@ -195,6 +195,10 @@ def test_each_overlay_changes_episodes_and_says_what_it_uses(scenes_folder, name
     assert data.uses() == uses
 
 
+def test_it_says_what_it_uses_before_any_camera_is_held_out(scenes_folder):
+    assert SSTDataModule(to="target", root=str(scenes_folder), image_size=16).uses() == "curves"
+
+
 def test_outliers_are_dropped_and_counted(scenes_folder, scenes, capsys):
     lights = scenes.lights.clone()
     lights[0], lights[1] = torch.tensor([[0.6, 0.35, 0.05], [0.2, 0.6, 0.2]])
