@@ -1,6 +1,6 @@
 """Is one variant better than another? Paired differences, with bootstrap intervals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +56,10 @@ def paired_difference(differences: np.ndarray, groups: np.ndarray) -> Difference
 
 
 def compare(runs: Sequence[RunView]) -> list[Comparison]:
-    """Set every variant against the first run's lead, on the images that both scored."""
+    """Set every variant against the first run's lead, on the images that both scored.
+
+    The lead is subtracted from the others, except that a baseline is subtracted from the lead.
+    """
     first = runs[0]
     references = first.series[first.series.method == first.lead.method]
     comparisons = []
@@ -66,21 +69,11 @@ def compare(runs: Sequence[RunView]) -> list[Comparison]:
             if variant == YARDSTICKS[0] or (run is first and variant == first.lead.variant):
                 continue
             rival, reference = _fairest_pair(rivals, references)
-            pairs = run.image_errors(rival.method, rival.shots).merge(
-                first.image_errors(reference.method, reference.shots),
-                on=[*LABEL, "image"],
-                suffixes=("", "_reference"),
-            )
-            if len(pairs):
-                comparisons.append(
-                    Comparison(
-                        run.qualified(series_name(rival.method, rival.shots)),
-                        first.qualified(series_name(reference.method, reference.shots)),
-                        (rival.labels, reference.labels),
-                        dict(_by_dataset(pairs)),
-                    )
-                )
-    return comparisons
+            sides = [(run, rival), (first, reference)]
+            if variant in YARDSTICKS:
+                sides.reverse()
+            comparisons.append(_subtract(sides))
+    return [comparison for comparison in comparisons if comparison.datasets]
 
 
 def _fairest_pair(rivals: pd.DataFrame, references: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
@@ -89,7 +82,12 @@ def _fairest_pair(rivals: pd.DataFrame, references: pd.DataFrame) -> tuple[pd.Se
     return min(pairs, key=lambda pair: abs(pair[0].labels - pair[1].labels))
 
 
-def _by_dataset(pairs: pd.DataFrame) -> Iterator[tuple[str, Difference]]:
+def _subtract(sides: list[tuple[RunView, pd.Series]]) -> Comparison:
+    ours, theirs = (run.image_errors(row.method, row.shots) for run, row in sides)
+    pairs = ours.merge(theirs, on=[*LABEL, "image"], suffixes=("", "_reference"))
+    datasets = {}
     for dataset, rows in pairs.groupby("dataset"):
         differences = (rows.error - rows.error_reference).to_numpy()
-        yield str(dataset), paired_difference(differences, rows.groupby(LABEL).ngroup().to_numpy())
+        datasets[dataset] = paired_difference(differences, rows.groupby(LABEL).ngroup().to_numpy())
+    rival, reference = (run.qualified(series_name(row.method, row.shots)) for run, row in sides)
+    return Comparison(rival, reference, (sides[0][1].labels, sides[1][1].labels), datasets)

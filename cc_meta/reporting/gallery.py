@@ -53,10 +53,11 @@ def gallery(run: RunView) -> Gallery:
 def preview(pixels: np.ndarray, light: np.ndarray) -> np.ndarray:
     """Return 8-bit gamma-2.2 RGB, ``(H, W, 3)``, for linear ``(3, H, W)`` divided by `light`.
 
-    As in the Meta-AWB paper, the 97.5th percentile becomes white.
+    As in the Meta-AWB paper, the 97.5th percentile becomes white. So does anything as bright as
+    the input's highest value, or a clipped sky would turn pink.
     """
     balanced = np.moveaxis(pixels, 0, 2) / np.maximum(light / light.max(), 1e-3)
-    white = np.quantile(balanced[balanced > 0], 0.975)
+    white = min(np.quantile(balanced[balanced > 0], 0.975), pixels.max())
     return (255 * (balanced / white).clip(0, 1) ** (1 / 2.2)).round().astype(np.uint8)
 
 

@@ -17,7 +17,7 @@ from cc_meta.reporting.drawing import Palette, styled
 from cc_meta.reporting.gallery import gallery
 from cc_meta.reporting.published import published_rows
 from cc_meta.reporting.rates import heat_maps
-from cc_meta.reporting.view import RunView
+from cc_meta.reporting.view import RunView, printable
 
 SIGNATURE = '<!doctype html>\n<html lang="en" data-generator="cc-meta">'
 """How a report begins. No file that begins otherwise is replaced."""
@@ -32,10 +32,10 @@ def write_report(runs: list[RunFolder], out: Path) -> None:
     if out.exists() and not _is_report(out):
         raise InputError(f"{out}: exists and is not a cc-meta report. Choose another name.")
     studies = defaultdict(list)
-    for view in _views(runs):
-        studies[view.info["protocol"], view.info["simulated"]].append(view)
+    for run in runs:
+        studies[run.info["protocol"], run.info["simulated"]].append(run)
     with styled():
-        sections = [_section(views) for views in studies.values()]
+        sections = [_section(_views(study)) for study in studies.values()]
     templates = Environment(
         loader=PackageLoader("cc_meta.reporting", "."),
         autoescape=True,
@@ -69,13 +69,18 @@ def _section(runs: list[RunView]) -> dict[str, Any]:
     images = pd.concat([run["images"] for run in runs])
     images = images.drop_duplicates(["camera", "image"], ignore_index=True)
     plots = (error_charts.by_camera, error_charts.by_step, error_charts.by_labels)
+    cameras, published = sheets.camera_sheet(runs), partial(published_rows, runs[0])
     return {
         "protocol": sheets.protocol_name(runs[0]),
         "warning": sheets.SIMULATED if info["simulated"] else "",
-        "facts": [(run.name, sheets.facts(run)) for run in runs],
-        "published": partial(published_rows, runs[0]),
+        "facts": [
+            (run.name or printable(run.folder.path.resolve().name), sheets.facts(run))
+            for run in runs
+        ],
+        "published": published,
         "benchmarks": sheets.benchmark_sheet(runs),
-        "cameras": sheets.camera_sheet(runs),
+        "cameras": cameras,
+        "cameras_published": any(map(published, cameras.blocks)),
         "findings": [sheets.comparison_sheet(runs), sheets.certainty_sheet(runs)],
         "time": sheets.time_sheet(runs),
         "errors": [plot(runs, palette) for plot in plots],

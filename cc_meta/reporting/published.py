@@ -1,11 +1,19 @@
 """Other people's figures, set beside ours only where both measure the same thing."""
 
+from functools import cache
 from importlib.resources import files
 
 import pandas as pd
 
 from cc_meta.reporting.sheets import Block, statistic_cells
 from cc_meta.reporting.view import RunView
+
+
+@cache
+def published_table() -> pd.DataFrame:
+    """Return ``published.csv``: errors in degrees, each row with its protocol and source."""
+    with files("cc_meta.reporting").joinpath("published.csv").open("rb") as file:
+        return pd.read_csv(file, dtype={"labels": str})
 
 
 def published_rows(run: RunView, block: Block) -> list[tuple[list[str], str]]:
@@ -16,8 +24,7 @@ def published_rows(run: RunView, block: Block) -> list[tuple[list[str], str]]:
     """
     if run.info["simulated"]:
         return []
-    with files("cc_meta.reporting").joinpath("published.csv").open("rb") as file:
-        table = pd.read_csv(file, dtype={"labels": str})
+    table = published_table()
     matches = (
         (table.protocol == run.info["protocol"])
         & (table.subject == block.name)

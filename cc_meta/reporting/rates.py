@@ -28,7 +28,7 @@ def heat_maps(run: RunView) -> list[HeatMap]:
     for variant, rows in run["rates"].groupby("variant", sort=False):
         rates = rows.pivot_table("rate", "layer", "step", sort=False)
         # The palest part of the scale, on which dark text can be read.
-        shades = 0.5 + 0.3 * rates / (rates.abs().max(axis=None) or 1)
+        shades = 0.5 + 0.24 * rates / (rates.abs().max(axis=None) or 1)
         layers = {
             printable(layer): [
                 (f"{1000 * rate:.1f}", to_hex(colormaps["RdBu_r"](shade)))

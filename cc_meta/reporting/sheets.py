@@ -26,6 +26,10 @@ KEY = (
     "mean's standard deviation over draws. tri.: trimean. best, worst: the mean of that quarter. "
     "geo.: the geometric mean of those five."
 )
+SHARED_SCENES = (
+    "The NUS cameras shot the same scenes, so holding out one flatters every trained method. "
+    "Quote it beside `--protocol dataset`."
+)
 TIMES = {"warm_start_seconds": "warm start", "train_seconds": "training", "test_seconds": "scoring"}
 PROTOCOLS = {
     "camera": "one camera held out",
@@ -95,7 +99,10 @@ def statistic_cells(row: pd.Series) -> list[str]:
 def benchmark_sheet(runs: Sequence[RunView]) -> Sheet:
     """Return every series' statistics on each benchmark, with how cameras were combined."""
     tables = [_named(run, run["summary"]) for run in runs]
-    return Sheet("By dataset", HEADER, _blocks(tables, "benchmark", "aggregation"), KEY)
+    blocks = _blocks(tables, "benchmark", "aggregation")
+    datasets = {dataset for run in runs for dataset in run["results"].dataset}
+    flattered = "nus" in datasets and runs[0].info["protocol"] == "camera"
+    return Sheet("By dataset", HEADER, blocks, f"{KEY} {SHARED_SCENES}" if flattered else KEY)
 
 
 def camera_sheet(runs: Sequence[RunView]) -> Sheet:
@@ -112,7 +119,7 @@ def certainty_sheet(runs: Sequence[RunView]) -> Sheet:
         bounded = bounded.merge(run["images"][["camera", "dataset"]].drop_duplicates("camera"))
         for (method, shots), series in bounded.groupby(SERIES, sort=False):
             rows = [
-                [printable(dataset), *_certainty_cells(part)]
+                [_dataset_name(run, dataset), *_certainty_cells(part)]
                 for dataset, part in series.groupby("dataset")
             ]
             blocks.append(Block(run.qualified(series_name(method, shots)), "", rows))
@@ -130,14 +137,17 @@ def comparison_sheet(runs: Sequence[RunView]) -> Sheet:
         Block(
             f"{pair.rival} minus {pair.reference}",
             "{:g} labels against {:g}".format(*pair.labels),
-            [[printable(name), *_difference_cells(d)] for name, d in pair.datasets.items()],
+            [
+                [_dataset_name(runs[0], name), *_difference_cells(d)]
+                for name, d in pair.datasets.items()
+            ],
         )
         for pair in compare(runs)
     ]
     note = (
         "Mean error in degrees on the same images, pooled over each dataset and averaged over "
         "draws. The bootstrap resamples images, keeping together those that share a label. It "
-        "does not cover another training seed."
+        "covers neither another training seed nor other draws."
     )
     return Sheet("Comparison", ["dataset", "difference", "95% interval", "error is"], blocks, note)
 
@@ -154,6 +164,13 @@ def time_sheet(runs: Sequence[RunView]) -> Sheet:
     return Sheet("Time", ["variant", "folds", *TIMES.values()], [Block("", "", rows)], note)
 
 
+def _dataset_name(run: RunView, dataset: object) -> str:
+    results = run["results"]
+    return printable(dataset) + " (tuned on)" * bool(
+        results.tuned[results.dataset == dataset].any()
+    )
+
+
 def _named(run: RunView, table: pd.DataFrame) -> pd.DataFrame:
     names = map(series_name, table.method, table.shots)
     spread = table.mean_sd.where(table.draws > 1)
@@ -164,7 +181,7 @@ def _blocks(tables: list[pd.DataFrame], subject: str, detail: str) -> list[Block
     blocks = []
     groups = pd.concat(tables).groupby([subject, detail, "images"], sort=False)
     for (name, about, images), part in groups:
-        details = f"{about}, {images} images" + (", tuned on" if part.tuned.any() else "")
+        details = f"{about}, n={images}" + ", tuned on" * bool(part.tuned.any())
         rows = [
             [row.series, f"{row.labels:g}", *statistic_cells(row)] for _, row in part.iterrows()
         ]

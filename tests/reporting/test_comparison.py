@@ -29,13 +29,13 @@ def test_images_that_share_a_label_are_one_group(make_run):
     run = make_run()
     write_table(run.table("images").assign(r=0.3, b=0.25), run.path / "images.csv")
     mean, low, high = compare([RunView(run)])[0].datasets["bench"]
-    assert mean == pytest.approx(0.5)
+    assert mean == pytest.approx(-0.5)
     assert np.isnan([low, high]).all()
 
 
 def test_variants_meet_at_equal_labels(make_run):
     tuned, locus = compare([RunView(make_run())])
-    assert tuned[:3] == ("baseline-finetuned K=10", "lslr K=10", (20, 20))
+    assert tuned[:3] == ("lslr K=10", "baseline-finetuned K=10", (20, 20))
     assert locus[:3] == ("locus K=20", "lslr K=10", (20, 20))
     assert locus.datasets["bench"] == pytest.approx((-0.5, -0.5, -0.5))
 

@@ -13,7 +13,7 @@ from PIL import Image
 from cc_meta.cli import main
 from cc_meta.evaluation.statistics import ANGLES
 from cc_meta.reporting import published, sheets
-from cc_meta.reporting.gallery import gallery
+from cc_meta.reporting.gallery import gallery, preview
 from cc_meta.reporting.view import RunView
 
 GEHLER_SHI = {"Canon1D": ("gehler-shi", 86), "Canon5D": ("gehler-shi", 482)}
@@ -124,8 +124,7 @@ def test_published_figures_need_the_same_benchmark_and_protocol(make_run, camera
 
 
 def test_published_geometric_means_follow_from_their_rows():
-    table = pd.read_csv(published.__file__.replace(".py", ".csv")).dropna(subset="geomean")
-    # The paper's own Cube rows are the furthest out, by 0.03.
+    table = published.published_table().dropna(subset="geomean")
     worked = table[ANGLES[:5]].prod(axis=1) ** 0.2
     np.testing.assert_allclose(worked, table.geomean, atol=0.04)
 
@@ -140,6 +139,10 @@ def test_gallery_runs_from_easy_to_hardest_and_whitens_a_grey_wall(make_run):
     )
     assert cast == (242, 255, 155)  # 255 × (0.4, 0.45, 0.15) / 0.45, at gamma 2.2
     assert balanced == [(255, 255, 255)] * 2
+
+
+def test_a_clipped_sky_stays_white():
+    assert (preview(np.ones((3, 4, 4)), np.array([0.2, 0.5, 0.3])) == 255).all()
 
 
 def test_gallery_shows_nothing_from_a_changed_or_missing_folder(make_run, tmp_path):
