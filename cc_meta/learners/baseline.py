@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from cc_meta.colorimetry.angles import angular_loss
 from cc_meta.data.episode import Episode
 from cc_meta.learners.gradient import GradientLearner
+from cc_meta.learners.objective import encode
 
 
 class Baseline(GradientLearner):
@@ -25,7 +27,8 @@ class Baseline(GradientLearner):
         if episode.support.images.shape[1]:
             images = torch.cat([episode.support.images, images], dim=1)
             lights = torch.cat([episode.support.lights, lights], dim=1)
-        return self._error(self._encode(images.flatten(0, 1)), lights.flatten(0, 1), {})
+        estimates = self.network(encode(self.network, images.flatten(0, 1)))
+        return angular_loss(estimates.to(lights.dtype), lights.flatten(0, 1)).mean()
 
     def learned_rates(self) -> dict[str, list[float]]:
         """Return nothing: the step size is not learned."""

@@ -1,23 +1,19 @@
-"""Gradient descent on a support set, as a function of the weights that it starts from."""
+"""The one inner loop: gradient descent on a support set."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-import torch
 from torch import Tensor
 
-Weights = dict[str, Tensor]
-Rates = Mapping[str, Tensor | float]
+from cc_meta.learners.objective import Objective
 
 
 def descend(
-    loss: Callable[[Weights], Tensor], weights: Weights, rates: Iterable[Rates], first_order: bool
-) -> Iterator[Weights]:
-    """Yield the weights after each step down `loss`, with one entry of `rates` for each step."""
+    objective: Objective, weights: Tensor, rates: Iterable[Tensor | float], first_order: bool
+) -> Iterator[Tensor]:
+    """Yield the weights, ``(..., P)``, after each step. `rates` has one entry for each step.
+
+    Each is differentiable in `weights` and `rates`. In `first_order` the slopes are constants.
+    """
     for rate in rates:
-        if first_order:
-            with torch.no_grad():
-                slope = torch.func.grad(loss)(weights)
-        else:
-            slope = torch.func.grad(loss)(weights)
-        weights = {name: weight - rate[name] * slope[name] for name, weight in weights.items()}
+        weights = weights - rate * objective.slope(weights, first_order)
         yield weights

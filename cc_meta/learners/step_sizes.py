@@ -1,6 +1,7 @@
 """How far each weight moves at each inner step: the rules of MAML, Meta-SGD and LSLR."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
@@ -27,7 +28,7 @@ class StepSizes(nn.Module):
     these parameters is thus a relative change per step: 0.03 lets a size double in 25 steps.
 
     Args:
-        weights: The weights to adapt, by name.
+        shapes: The weights to adapt, P numbers in all, in the order of `named_parameters`.
         rule: "maml" keeps `initial`; "metasgd" learns a size per number in the network; "lslr"
             learns one per layer and step.
         initial: The size before training.
@@ -35,40 +36,37 @@ class StepSizes(nn.Module):
     """
 
     def __init__(
-        self, weights: Mapping[str, Tensor], rule: Rule, initial: float, steps: int
+        self, shapes: Mapping[str, torch.Size], rule: Rule, initial: float, steps: int
     ) -> None:
         super().__init__()
         if not 0 < initial < math.inf:
             raise InputError(f"inner_rate is {initial}. Set it to a positive number such as 0.01.")
         self.rule, self.initial, self.steps = rule, initial, steps
-        self.shapes = {name: weight.shape for name, weight in weights.items()}
-        self.layers = list(dict.fromkeys(map(layer_of, weights)))
+        self.layers = Counter[str]()
+        for name, shape in shapes.items():
+            self.layers[layer_of(name)] += shape.numel()
         if rule == "lslr":
             self.log_gain = nn.Parameter(torch.zeros(steps, len(self.layers)))
         elif rule == "metasgd":
-            self.log_gain = nn.Parameter(torch.zeros(sum(map(torch.numel, weights.values()))))
+            self.log_gain = nn.Parameter(torch.zeros(self.layers.total()))
         elif rule != "maml":
             raise InputError(f"No step-size rule {rule!r}. Choose lslr, metasgd or maml.")
 
-    def forward(self, steps: int) -> list[Mapping[str, Tensor | float]]:
-        """Return, for each of `steps` steps, sizes that broadcast against the weights."""
+    def forward(self, steps: int) -> list[Tensor | float]:
+        """Return each of `steps` steps' sizes: one number, or one for each weight, ``(P,)``."""
         if self.rule == "maml":
-            return [dict.fromkeys(self.shapes, self.initial)] * steps
+            return [self.initial] * steps
         sizes = self.initial * torch.exp(REACH * torch.tanh(self.log_gain / REACH))
         if self.rule == "metasgd":
-            parts = sizes.split([shape.numel() for shape in self.shapes.values()])
-            named = zip(self.shapes.items(), parts, strict=True)
-            return [{name: part.view(shape) for (name, shape), part in named}] * steps
-        rows = [dict(zip(self.layers, row, strict=True)) for row in sizes]
-        trained = [{name: row[layer_of(name)] for name in self.shapes} for row in rows]
+            return [sizes] * steps
+        columns = zip(sizes.split(1, dim=1), self.layers.values(), strict=True)
+        trained = torch.cat([size.expand(-1, count) for size, count in columns], dim=1).unbind()
         return [trained[min(step, self.steps - 1)] for step in range(steps)]
 
     @torch.no_grad()
     def by_layer(self) -> dict[str, list[float]]:
         """Return each layer's mean step size at each trained step."""
-        table: dict[str, list[float]] = {layer: [] for layer in self.layers}
-        for sizes in self(self.steps):
-            for layer, row in table.items():
-                own = [size for name, size in sizes.items() if layer_of(name) == layer]
-                row.append(torch.cat([torch.as_tensor(s).flatten() for s in own]).mean().item())
-        return table
+        counts = list(self.layers.values())
+        sizes = [torch.as_tensor(size).double().expand(sum(counts)) for size in self(self.steps)]
+        parts = torch.stack(sizes).split(counts, dim=1)
+        return {name: part.mean(1).tolist() for name, part in zip(self.layers, parts, strict=True)}

@@ -1,5 +1,6 @@
 """The small CNN of Meta-AWB (McDonagh et al., arXiv:1811.11788, section 4)."""
 
+import torch
 from torch import Tensor, nn
 
 from cc_meta.networks.base import Network
@@ -28,7 +29,8 @@ class PaperCNN(Network):
 
     def encode(self, images: Tensor) -> Tensor:
         """Apply gamma 2.2 to linear camera RGB, ``(N, 3, H, W)``, and round to 8 bits in [0, 1]."""
-        return images.clamp(0, 1).pow(1 / 2.2).mul(255).round().div(255)
+        levels = images.clamp(0, 1).pow(1 / 2.2).mul(255).round()
+        return (levels / 255).contiguous(memory_format=torch.channels_last)
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Return linear camera RGB lights, ``(N, 3)``, for encoded images, ``(N, 3, H, W)``."""

@@ -1,0 +1,180 @@
+"""Time the paper's meta-step beside torchmeta's and higher's, once their gradients agree.
+
+A step is MAML's loss and gradient for `PaperCNN` on 10 tasks of 10 + 10 noise images. Contenders
+take turns, and each time is a median. On a GPU, float32 convolutions are TF32 for all of them.
+"""
+
+import argparse
+import ctypes
+import itertools
+import math
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import peers
+import torch
+from torch import Tensor, nn
+
+from cc_meta.data.episode import Episode
+from cc_meta.learners.flat import flatten
+from cc_meta.learners.gradient import GradientLearner
+from cc_meta.networks.paper import PaperCNN
+from cc_meta.training.cuda_graph import GraphedLoss
+
+TASKS, SHOTS, RATE = 10, 10, 1e-3
+OURS = "cc-meta"
+
+
+class Case(NamedTuple):
+    """One meta-step to time."""
+
+    order: str
+    size: int
+    steps: int
+    device: str
+
+
+class Contender(NamedTuple):
+    """A function that adds the meta-gradient to a network."""
+
+    name: str
+    bfloat16: bool
+    network: nn.Module
+    step: Callable[[], None]
+
+    def gradient(self, device: str) -> Tensor:
+        """Take one step, and wait for it."""
+        self.network.zero_grad()
+        with torch.autocast(device, torch.bfloat16, enabled=self.bfloat16):
+            self.step()
+        return flatten(weight.grad for weight in self.network.parameters()).cpu()
+
+
+def contenders(case: Case, bfloat16: bool, compiled: bool) -> list[Contender]:
+    """Return every way to take one step, torchmeta's first, on the same weights and episode."""
+    torch.manual_seed(0)
+    network = PaperCNN().to(case.device)
+    twin = peers.torchmeta_twin(network)
+    episode = peers.random_episode(TASKS, SHOTS, case.size, device=case.device)
+    first_order = case.order == "first"
+
+    def peer(step: Callable[..., None], channels_last: bool = True, **options: bool) -> None:
+        inputs = peers.encoded(episode, network, channels_last)
+        step(inputs, RATE, case.steps, first_order, **options)
+
+    torchmeta = partial(peer, partial(peers.torchmeta_step, twin))
+    ways: list[tuple[str, nn.Module, Callable[[], None]]] = [
+        ("torchmeta", twin, torchmeta),
+        ("torchmeta, channels first", twin, partial(torchmeta, channels_last=False)),
+        ("torchmeta, one backward pass", twin, partial(torchmeta, one_backward=True)),
+        ("higher", network, partial(peer, partial(peers.higher_step, network))),
+    ]
+    for name in [OURS, f"{OURS}, compiled"][: 1 + compiled]:
+        learner = GradientLearner(
+            network, "maml", RATE, case.steps, first_order=first_order, compiled=name != OURS
+        )
+        ways.append((name, network, partial(backward, learner.loss, episode)))
+        if case.device == "cuda":
+            with torch.autocast("cuda", torch.bfloat16, enabled=bfloat16):
+                graphed = GraphedLoss(learner, episode)
+            ways.append((f"{name}, graph", network, partial(backward, graphed, episode)))
+    return [Contender(name, bfloat16, *rest) for name, *rest in ways]
+
+
+def backward(loss: Callable[[Episode], Tensor], episode: Episode) -> None:
+    """Take one of our steps."""
+    loss(episode).backward()
+
+
+def seconds(contender: Contender, device: str) -> float:
+    """Return the wall-clock time of one step."""
+    start = time.perf_counter()
+    contender.gradient(device)
+    return time.perf_counter() - start
+
+
+def peak_megabytes(contender: Contender, device: str) -> float:
+    """Return how far one step raises the memory in use, or NaN where that cannot be seen."""
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        contender.gradient(device)
+        added = (torch.cuda.max_memory_allocated() - before) / 1e6
+        return math.nan if contender.name.endswith("graph") else added
+    if sys.platform != "linux":
+        return math.nan
+
+    def resident_peak() -> float:
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident_peak()
+    contender.gradient(device)
+    return resident_peak() - before
+
+
+def compare(case: Case, precisions: list[bool], compiled: bool, repeats: int) -> float:
+    """Print a case's rows, and return our speed-up over the fastest peer in float32."""
+    field = [one for bfloat16 in precisions for one in contenders(case, bfloat16, compiled)]
+    gradients = [contender.gradient(case.device) for contender in field]
+    gaps = [((found - gradients[0]).norm() / gradients[0].norm()).item() for found in gradients]
+    for contender, gap in zip(field, gaps, strict=True):
+        limit = 0.3 if contender.bfloat16 else 0.05 if case.device == "cuda" else 0.005
+        if not gap < limit:
+            sys.exit(f"The gradient of {contender.name} is {gap:.1%} from torchmeta's in {case}.")
+    rounds = [[seconds(contender, case.device) for contender in field] for _ in range(repeats)]
+    times = [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+    def fastest(ours: bool) -> float:
+        pairs = zip(field, times, strict=True)
+        return min(t for one, t in pairs if one.name.startswith(OURS) == ours and not one.bfloat16)
+
+    for contender, taken, gap in zip(field, times, gaps, strict=True):
+        print(
+            f"| {case.order} | {case.size} | {case.steps} | {contender.name} "
+            f"| {'bf16' if contender.bfloat16 else 'fp32'} | {taken * 1000:.1f} "
+            f"| {fastest(ours=False) / taken:.2f} | {peak_megabytes(contender, case.device):.0f} "
+            f"| {gap:.0e} |",
+            flush=True,
+        )
+    return fastest(ours=False) / fastest(ours=True)
+
+
+def main() -> None:
+    """Print the table, then the smallest speed-up of its cases."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--orders", nargs="+", choices=["first", "second"], default=["second"])
+    parser.add_argument("--sizes", nargs="+", type=int, help="default: 64, or 128 on a GPU")
+    parser.add_argument("--steps", nargs="+", type=int, default=[5], help="inner steps")
+    parser.add_argument("--all", action="store_true", help="every order, size and step count")
+    parser.add_argument("--bf16", action="store_true", help="add bfloat16 autocast, for all")
+    parser.add_argument("--no-compile", action="store_true", help="skip the slow start")
+    parser.add_argument("--threads", type=int, default=min(2, os.cpu_count() or 1))
+    parser.add_argument("--repeats", type=int, default=5)
+    args = parser.parse_args()
+    grid = args.orders, args.sizes or [128 if args.device == "cuda" else 64], args.steps
+    if args.all:
+        grid = ["first", "second"], [32, 64, 128], [1, 5, 10]
+    torch.set_num_threads(args.threads)
+    where = torch.cuda.get_device_name() if args.device == "cuda" else f"{args.threads} CPU threads"
+    print(f"torch {torch.__version__}, {where}. Speed-ups are over the fastest peer in fp32.\n")
+    print("| Order | Pixels | Steps | Library | Type | ms | Speed-up | Peak MB | Gradient gap |")
+    print("|---|--:|--:|---|---|--:|--:|--:|--:|")
+    precisions = [False, True] if args.bf16 else [False]
+    speed_ups = [
+        compare(Case(*case, args.device), precisions, not args.no_compile, args.repeats)
+        for case in itertools.product(*grid)
+    ]
+    print(f"\nspeed-up over the fastest peer: {min(speed_ups):.2f}")
+
+
+if __name__ == "__main__":
+    main()
