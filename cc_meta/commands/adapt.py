@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cc_meta.commands.trust import add_import_option
+from cc_meta.profile.startup import never_collected
 
 if TYPE_CHECKING:
     from cc_meta.profile.adapt import Adaptation
@@ -40,10 +41,11 @@ def main(args: list[str]) -> int:
     if not (options.source or options.camera or options.curves):
         parser.error("give a labels table, a raw file, --camera or --curves")
 
-    from cc_meta.profile.adapt import adapt_and_check
-    from cc_meta.profile.header import SHIPPED_MODEL
-    from cc_meta.profile.model import Model
-    from cc_meta.profile.outputs import check_output
+    with never_collected():
+        from cc_meta.profile.adapt import adapt_and_check
+        from cc_meta.profile.header import SHIPPED_MODEL
+        from cc_meta.profile.model import Model
+        from cc_meta.profile.outputs import check_output
 
     model = options.model or SHIPPED_MODEL
     check_output(options.out, [options.source, model, options.curves])

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from cc_meta.commands.trust import add_import_option
+from cc_meta.profile.startup import never_collected
 
 
 def main(args: list[str]) -> int:
@@ -16,9 +17,10 @@ def main(args: list[str]) -> int:
     add_import_option(parser)
     options = parser.parse_args(args)
 
-    from cc_meta.profile.export import export
-    from cc_meta.profile.outputs import check_output
-    from cc_meta.profile.profile import Profile
+    with never_collected():
+        from cc_meta.profile.export import export
+        from cc_meta.profile.outputs import check_output
+        from cc_meta.profile.profile import Profile
 
     check_output(options.out, [options.profile])
     profile = Profile.load(options.profile)

@@ -1,6 +1,7 @@
 """`cc-meta predict`."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def main(args: list[str]) -> int:
     add_import_option(parser)
     options = parser.parse_args(args)
 
+    # Each core has a process of its own, so the libraries' threads would only compete.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     from cc_meta.profile.predict import predict
 
     done, total = predict(

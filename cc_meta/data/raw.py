@@ -42,7 +42,7 @@ def read_raw(path: Path) -> Picture:
 def _sites(raw: rawpy.RawPy) -> tuple[int, list[tuple[int, np.ndarray]]]:
     """Return the pattern's side, and for each place in it LibRaw's colour and its samples."""
     samples = raw.raw_image_visible
-    if samples.ndim == 3:
+    if raw.raw_pattern is None:
         return 1, [(colour, samples[..., colour]) for colour in range(3)]
     side = len(raw.raw_pattern)
     height, width = (length - length % side for length in samples.shape)

@@ -14,8 +14,8 @@ def reduce(pixels: np.ndarray, height: int, width: int) -> np.ndarray:
     they fill less than half of it.
 
     Example:
-        >>> reduce(np.array([[[2.0, 4, 6], [0, 0, 0]], [[4, 6, 8], [3, 5, 7]]]), 1, 1)
-        array([[[3., 5., 7.]]], dtype=float32)
+        >>> reduce(np.array([[[2.0, 4, 6], [0, 0, 0]], [[4, 6, 8], [3, 5, 7]]]), 1, 1).tolist()
+        [[[3.0, 5.0, 7.0]]]
     """
     pixels = np.asarray(pixels, dtype=np.float32)
     if pixels.shape[:2] == (height, width):

@@ -81,7 +81,8 @@ def adapt_and_check(
 ) -> Adaptation:
     """Do as `adapt`, and return the evidence with the profile."""
     labels: list[Label] = []
-    images, lights, warnings = torch.zeros(0, 3, model.size, model.size), torch.zeros(0, 3), []
+    warnings: list[str] = []
+    images, lights = torch.zeros(0, 3, model.size, model.size), torch.zeros(0, 3)
     sensor = Sensor()
     if source and source.suffix.lower() in RAW_SUFFIXES:
         picture = read_image(source)
@@ -145,14 +146,14 @@ def _one_camera(labels: Sequence[Label], sensors: Sequence[Sensor]) -> Sensor:
 
 def _calibrate(sensor: Sensor, camera: str, curves: Path | None) -> tuple[Sensor, Tensor | None]:
     """Return the sensor with all that is known of it, and its locus, ``(P, 3)``, if that is."""
+    if not sensor.matrices:
+        sensor = replace(sensor, matrices=dict(find_matrices(sensor.name) or {}))
     if camera:
         named = Sensor(camera, dict(find_matrices(camera) or {}))
         if sensor.matrices and named.matrices and sensor.differs_from(named):
-            raise InputError(f"The raw files are from {sensor}, not {named}. Name no camera.")
-        if not sensor.from_raw:
-            sensor = Sensor(camera, sensor.matrices)
-    if not sensor.matrices:
-        sensor = replace(sensor, matrices=dict(find_matrices(camera or sensor.name) or {}))
+            raise InputError(f"The images are from {sensor}, not {named}. Leave out the name.")
+        name = sensor.name if sensor.from_raw else camera
+        sensor = Sensor(name, sensor.matrices or named.matrices, sensor.from_raw)
     if not curves:
         return sensor, locus_from_matrices(sensor.matrices) if sensor.matrices else None
     with as_input_error():

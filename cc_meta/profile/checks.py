@@ -22,7 +22,7 @@ _MISTAKES: dict[str, Callable[[Tensor], Tensor]] = {
     "white-balance gains, not the light's colour. Give 1/gain for each channel": torch.reciprocal,
     **{
         f"in the order {','.join('rgb'[i] for i in order)}, or the pixels are. Put both in r,g,b": (
-            lambda lights, order=order: lights[:, torch.tensor(order).argsort()]  # type: ignore[misc]
+            lambda lights, order=order: lights[:, torch.tensor(order).argsort()]
         )
         for order in list(permutations(range(3)))[1:]
     },

@@ -24,11 +24,13 @@ class Header:
         learner: The learner's ``{class_path, init_args}``.
         size: The side, in pixels, of the square images that the learner is given.
         camera: In a profile, the camera's name and matrices. None in a model.
+        checksum: The CRC-32 of the rest and of the tensors. A file from another tool may have none.
     """
 
     learner: dict[str, Any]
     size: int
     camera: dict[str, Any] | None = None
+    checksum: int | None = None
 
     def metadata(self) -> dict[str, str]:
         """Return the header as safetensors metadata."""
@@ -51,7 +53,8 @@ def read_header(path: Path) -> Header:
             )
         if fields["size"] not in range(1, MAX_SIZE + 1):
             raise damaged(path)
-        return Header(dict(fields["learner"]), int(fields["size"]), fields["camera"])
+        learner, size = dict(fields["learner"]), int(fields["size"])
+        return Header(learner, size, fields["camera"], fields.get("checksum"))
     except InputError:
         raise
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:

@@ -4,10 +4,12 @@
 """
 
 import argparse
+import json
 import sys
 import zipfile
+import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -79,7 +81,7 @@ def read_file(path: Path) -> tuple[Header, dict[str, Tensor]]:
     """Return all that a model or profile file holds."""
     header = read_header(path)
     tensors = load(path.read_bytes())
-    if any(tensor.isnan().any() for tensor in tensors.values()):
+    if header.checksum not in (None, _checksum(header, tensors)):
         raise damaged(path)
     return header, tensors
 
@@ -88,6 +90,7 @@ def write_file(path: Path, header: Header, tensors: dict[str, Tensor]) -> None:
     """Write a model or profile file, whole or not at all."""
     # safetensors refuses views, and tensors that share memory.
     own = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    header = replace(header, checksum=_checksum(header, own))
     with replacing(path) as draft:
         draft.write_bytes(save(own, header.metadata()))
 
@@ -95,6 +98,13 @@ def write_file(path: Path, header: Header, tensors: dict[str, Tensor]) -> None:
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """Return the tensors whose names begin with `prefix`, named without it."""
     return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+
+
+def _checksum(header: Header, tensors: dict[str, Tensor]) -> int:
+    total = zlib.crc32(json.dumps([header.learner, header.size, header.camera]).encode())
+    for name in sorted(tensors):
+        total = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().tobytes(), total)
+    return total
 
 
 def _read_checkpoint(path: Path) -> tuple[Header, dict[str, Tensor]]:

@@ -10,6 +10,7 @@ from cc_meta.profile.header import SHIPPED_MODEL, read_header
 from cc_meta.profile.outputs import check_output
 from cc_meta.profile.preview import PREVIEW_SUFFIX, write_preview
 from cc_meta.profile.shots import find_images, reading
+from cc_meta.profile.startup import never_collected
 
 COLUMNS = ("image", "r", "g", "b", "cct", "uncertainty", "gain_r", "gain_g", "gain_b")
 
@@ -45,8 +46,9 @@ def predict(
     rows = []
     with reading(paths, size, black, white, preview=previews is not None) as shots:
         # Imported here so that torch loads while the first images are decoded.
-        from cc_meta.profile.model import Model
-        from cc_meta.profile.profile import Profile
+        with never_collected():
+            from cc_meta.profile.model import Model
+            from cc_meta.profile.profile import Profile
 
         given = Profile.load(profile_path) if profile_path else None
         model = given.model if given else Model.load()

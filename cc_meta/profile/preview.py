@@ -8,11 +8,12 @@ from PIL import Image
 from cc_meta.data.reduce import reduce
 from cc_meta.files import replacing
 
-PREVIEW_SUFFIX = ".preview.jpg"
+PREVIEW_SUFFIX = ".preview.png"
 LONGEST_SIDE = 900
 WHITE_QUANTILE = 0.985
 """The exposure puts this share of the pixels below white."""
 
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 XYZ_TO_SRGB = np.array(
     [[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]]
 )
@@ -40,7 +41,7 @@ def develop(linear: np.ndarray, light: np.ndarray, matrix: np.ndarray | None) ->
     rgb = np.minimum(linear * np.float32(light.max() / light / linear.max()), 1)
     if matrix is not None:
         rgb = rgb @ _balanced_to_srgb(light, matrix).T.astype(np.float32)
-    brightness = rgb[::2, ::2].max(axis=2)
+    brightness = rgb[::2, ::2] @ LUMINANCE
     white = np.quantile(brightness[brightness > 0], WHITE_QUANTILE) if brightness.max() > 0 else 1
     rgb = (rgb / min(float(white), 1)).clip(0, 1)
     encoded = np.where(rgb < 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
@@ -53,7 +54,7 @@ def write_preview(
     """Write the sensor's own colours on the left, and `develop`'s on the right."""
     pair = np.hstack([develop(linear, np.ones(3), None), develop(linear, light, matrix)])
     with replacing(path) as draft:
-        Image.fromarray(pair).save(draft, quality=92, subsampling=0)
+        Image.fromarray(pair).save(draft, compress_level=1)
 
 
 def _balanced_to_srgb(light: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -139,7 +139,7 @@ class Profile:
         if self.sensor.differs_from(shot.sensor):
             raise InputError(
                 f"{shot.name}: it is from {shot.sensor}, but the profile is for {self.sensor}. "
-                "Use that camera's profile, or none."
+                "Use that camera's profile or, if they are one, adapt with its name as --camera."
             )
         lights, bound = self.estimate_batch(torch.from_numpy(shot.pixels)[None])
         rgb = lights[0].double().numpy()

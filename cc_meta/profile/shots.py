@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -101,6 +101,10 @@ def reading(
                 yield pending.popleft()
 
         yield in_order()
+    except BrokenExecutor as error:
+        raise InputError(
+            "A decoder crashed or ran out of memory, so no table was written. Give fewer files."
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 

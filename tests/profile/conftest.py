@@ -24,8 +24,9 @@ class Studio:
     def scene(self, number):
         """Return (64, 64, 3) pixels under light `number`, with a grey card in the first 16×16."""
         random = np.random.default_rng(number)
-        surfaces = random.uniform(0.1, 0.6, (16, 16, 1)) * random.lognormal(0, 0.12, (16, 16, 3))
-        surfaces[:4, :4] = 0.5
+        surfaces = random.uniform(0.05, 0.4, (16, 16, 1)) * random.lognormal(0, 0.2, (16, 16, 3))
+        surfaces *= [1.1, 1, 0.75]  # As in real scenes, whose mean is brown.
+        surfaces[:4, :4] = 0.8
         shading = random.uniform(0.9, 1, (64, 64, 1))
         return surfaces.repeat(4, 0).repeat(4, 1) * shading * self.lights[number]
 
