@@ -5,6 +5,8 @@ import pytest
 import torch
 from hypothesis import settings
 
+from cc_meta.data.simulated import write_simulated
+
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 os.environ.update(WANDB_MODE="offline", WANDB_ERROR_REPORTING="false", OMP_NUM_THREADS="1")
@@ -31,3 +33,30 @@ def device(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     return torch.device(request.param)
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """Four simulated cameras of 24 small images, in two datasets."""
+    folder = tmp_path_factory.mktemp("tiny") / "data"
+    write_simulated(folder, scenes=24, size=16)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_folder):
+    """Overrides under which any variant trains and is scored in a moment."""
+    return [
+        f"--data.root={tiny_folder}",
+        "--data.image_size=16",
+        "--data.crop_size=16",
+        "--data.shots=3",
+        "--data.queries=2",
+        "--data.tasks_per_batch=2",
+        "--data.draws=2",
+        "--warm_start.steps=3",
+        "--warm_start.batch_size=4",
+        "--trainer.max_steps=2",
+        "--trainer.accelerator=cpu",
+        "--trainer.logger=false",
+    ]

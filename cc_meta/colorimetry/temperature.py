@@ -2,9 +2,9 @@
 
 import numpy as np
 import torch
-from colour import sRGB_to_XYZ
-from colour.temperature import xy_to_CCT_Hernandez1999
 from torch import Tensor
+
+from spectral_db.colour_science import import_colour
 
 KELVIN_RANGE = (1500.0, 25000.0)
 # The formula has a pole at y = 0.1858, below which warm and cold change places.
@@ -23,7 +23,7 @@ def xy_to_cct(xy: Tensor) -> Tensor:
     """
     points = np.maximum(xy.double().numpy(force=True), [0, LOWEST_Y])
     with np.errstate(over="ignore"):
-        kelvin = xy_to_CCT_Hernandez1999(points)
+        kelvin = import_colour().temperature.xy_to_CCT_Hernandez1999(points)
     return torch.as_tensor(np.clip(kelvin, *KELVIN_RANGE)).to(xy)
 
 
@@ -34,5 +34,5 @@ def srgb_to_cct(rgb: Tensor) -> Tensor:
         >>> round(srgb_to_cct(torch.ones(3)).item(), -2)
         6500.0
     """
-    xyz = torch.as_tensor(sRGB_to_XYZ(rgb.numpy(force=True), apply_cctf_decoding=False)).to(rgb)
+    xyz = rgb @ rgb.new_tensor(import_colour().RGB_COLOURSPACES["sRGB"].matrix_RGB_to_XYZ).T
     return xy_to_cct(xyz[..., :2] / xyz.sum(dim=-1, keepdim=True))

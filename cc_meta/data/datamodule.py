@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningDataModule
+from pytorch_lightning import LightningDataModule, Trainer
 from torch import Tensor
 
 from cc_meta.data.calibration import LOCUS_KELVIN, camera_locus
@@ -213,10 +213,8 @@ class EpisodeDataModule(LightningDataModule):
     def train_dataloader(self) -> "Draws":
         """Return this rank's draws, from the step that training has reached."""
         assert self.trainer is not None
-        trainer, per_step = self.trainer, self.trainer.accumulate_grad_batches
-        self.prepare_device(trainer.strategy.root_device)
-        batches = range(trainer.global_step * per_step, trainer.max_steps * per_step)
-        return Draws(self, batches, trainer.global_rank, trainer.world_size)
+        self.prepare_device(self.trainer.strategy.root_device)
+        return Draws(self, self.trainer)
 
     def val_dataloader(self) -> Any:
         """Return the validation cameras' exams. Without any, ``validate`` scores the trained."""
@@ -258,15 +256,17 @@ class EpisodeDataModule(LightningDataModule):
 class Draws:
     """One rank's share of the episodes."""
 
-    def __init__(self, data: EpisodeDataModule, batches: range, rank: int, ranks: int) -> None:
-        self.data, self.batches, self.rank, self.ranks = data, batches, rank, ranks
+    def __init__(self, data: EpisodeDataModule, trainer: Trainer) -> None:
+        self.data, self.trainer = data, trainer
 
     def __iter__(self) -> Iterator[Draw]:
-        return (self.data.draw(batch * self.ranks + self.rank) for batch in self.batches)
+        trainer = self.trainer
+        for batch in range(trainer.global_step * trainer.accumulate_grad_batches, len(self)):
+            yield self.data.draw(batch * trainer.world_size + trainer.global_rank)
 
     def __len__(self) -> int:
         # After a resume, Lightning still counts the batches that went before.
-        return self.batches.stop
+        return self.trainer.max_steps * self.trainer.accumulate_grad_batches
 
 
 class _Exams:

@@ -5,14 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from jsonargparse.typing import ClosedUnitInterval, NonNegativeInt
 from pytorch_lightning.utilities import rank_zero_only
 
 from cc_meta.data.calibration import as_input_error
 from cc_meta.data.datamodule import EpisodeDataModule
 from cc_meta.data.episode import Episode, EpisodeRows
 from cc_meta.data.imageset import ImageSet
-from cc_meta.errors import InputError
+from cc_meta.errors import InputError, require_at_least
 from cc_meta.sst.augment import NewLights, SpectralAugmentation
 from cc_meta.sst.outliers import analyse_labels, count_outliers
 from spectral_db.cameras import Camera
@@ -43,13 +42,16 @@ class SSTDataModule(EpisodeDataModule):
         self,
         to: Literal["same", "target", "random"] = "same",
         new_lights: NewLights = "same",
-        relit_share: ClosedUnitInterval = 0.5,
-        probability: ClosedUnitInterval = 1.0,
-        phone_like: NonNegativeInt = 0,
+        relit_share: float = 0.5,
+        probability: float = 1.0,
+        phone_like: int = 0,
         drop_outliers: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        require_at_least(0, phone_like=phone_like)
+        if not (0 <= relit_share <= 1 and 0 <= probability <= 1):
+            raise InputError("relit_share and probability are shares. Set each from 0 to 1.")
         if phone_like and to != "random":
             raise InputError("phone_like adds to the random cameras. Set --data.to=random.")
         self.to, self.new_lights, self.relit_share = to, new_lights, relit_share

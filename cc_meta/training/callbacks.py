@@ -34,10 +34,19 @@ class Recorder(Callback):
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
         """Note the loss, and report and save when it is time."""
         self._losses.append(outputs["loss"].detach().clone())
-        step, every = trainer.global_step, trainer.log_every_n_steps
-        last = step == trainer.max_steps
-        if len(self._losses) < every * trainer.accumulate_grad_batches and not last:
-            return
+        if len(self._losses) == trainer.log_every_n_steps * trainer.accumulate_grad_batches:
+            self._report(trainer, module)
+            if len(self.curve) % REPORTS_PER_CHECKPOINT == 0:
+                self._save(trainer)
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        """Report the last steps and save."""
+        if self._losses:
+            self._report(trainer, module)
+        self._save(trainer)
+
+    def _report(self, trainer: Trainer, module: Any) -> None:
+        step = trainer.global_step
         mean = torch.stack(self._losses).mean() * trainer.accumulate_grad_batches
         loss = float(trainer.strategy.reduce(mean))
         self._losses.clear()
@@ -54,9 +63,10 @@ class Recorder(Callback):
             rates = module.learner.learned_rates().items()
             means = {f"train/rate/{layer}": sum(steps) / len(steps) for layer, steps in rates}
             logger.log_metrics({"train/loss": loss} | means, step)
-        if last or len(self.curve) % REPORTS_PER_CHECKPOINT == 0:
-            # Lightning writes the file whole or not at all.
-            trainer.save_checkpoint(Path(trainer.default_root_dir, CHECKPOINT))
+
+    def _save(self, trainer: Trainer) -> None:
+        # Lightning writes the file whole or not at all.
+        trainer.save_checkpoint(Path(trainer.default_root_dir, CHECKPOINT))
 
     def state_dict(self) -> dict[str, Any]:
         """Return the curve, as pairs of step and mean loss, and the seconds that it took."""

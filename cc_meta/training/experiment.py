@@ -67,6 +67,12 @@ class Experiment(LightningCLI):
             )
         except ArgumentError as error:
             raise InputError(f"{' '.join(str(error).split())} See `cc-meta fit --help`.") from None
+        except ValueError as error:
+            # jsonargparse wraps whatever a constructor raises, once for each class around it.
+            cause: BaseException | None = error
+            while cause and not isinstance(cause, InputError):
+                cause = cause.__cause__
+            raise cause or error from None
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         """Add the warm start, and what a table says of recipe and protocol."""
@@ -105,6 +111,11 @@ class Experiment(LightningCLI):
         """Where the config and the checkpoint go."""
         return Path(self.trainer.default_root_dir)
 
+    @property
+    def has_weights(self) -> bool:
+        """False for a classical estimator, which has nothing to train."""
+        return bool(list(self.model.parameters()))
+
     def save_settings(self) -> None:
         """Write ``config.yaml``."""
         with replacing(self.folder / "config.yaml") as draft:
@@ -132,6 +143,7 @@ def _hush_lightning() -> None:
         logging.getLogger(name).setLevel(logging.WARNING)
     for advice in (
         "LightningCLI's args parameter",
+        "Total length of `_Exams` across ranks is zero",
         ".*smaller than the logging interval",
         "You're resuming from a checkpoint that ended before the epoch ended",
         ".*isinstance.treespec, LeafSpec",

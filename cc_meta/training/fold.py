@@ -81,7 +81,7 @@ class FoldJob:
             shared = self.run.fold_path(self.fold)
             warm_seconds = warm_start(experiment, shared, ProgressFile(self._progress, 0, 0.4))
             record: Config = {"curve": [], "seconds": 0.0}
-            if experiment.trainer.max_steps:
+            if experiment.has_weights and experiment.trainer.max_steps:
                 begun = self.progress()
                 record = experiment.train_to_end(ProgressFile(self._progress, begun, 0.9))
             started = time.monotonic()

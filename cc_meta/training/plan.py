@@ -58,7 +58,7 @@ def describe_run(variants: dict[str, Experiment], cameras: list[str]) -> Info:
         "variants": {
             name: {
                 "describe": experiment.model.learner.describe(),
-                "uses": experiment.datamodule.uses() if experiment.trainer.max_steps else "",
+                "uses": experiment.datamodule.uses() if experiment.has_weights else "",
                 "digest": digest(experiment.settings),
             }
             for name, experiment in variants.items()

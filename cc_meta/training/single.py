@@ -31,7 +31,7 @@ class SingleFold(Experiment):
     def _run_subcommand(self, subcommand: str) -> None:
         data, checkpoint = self.datamodule, self.config[subcommand].ckpt_path
         data.exams(data.test_cameras + data.val_cameras)  # Bad input is named before training.
-        if subcommand != "fit" and not checkpoint and list(self.model.parameters()):
+        if subcommand != "fit" and not checkpoint and self.has_weights:
             raise InputError(f"Nothing trained to {subcommand}. Add --ckpt_path=RUN/{CHECKPOINT}.")
         if subcommand == "fit" and not checkpoint and self.trainer.is_global_zero:
             self._begin_training()
@@ -42,6 +42,8 @@ class SingleFold(Experiment):
             print(f"The checkpoint and its config.yaml are in {self.folder}")
 
     def _begin_training(self) -> None:
+        if not self.has_weights:
+            raise InputError("This network has no weights to fit. Score it with `cc-meta test`.")
         if (self.folder / CHECKPOINT).exists():
             raise InputError(
                 f"{self.folder} already holds a checkpoint. Resume it with --ckpt_path, or "

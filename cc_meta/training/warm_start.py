@@ -43,7 +43,7 @@ def warm_start(experiment: Experiment, shared: Path, *callbacks: Callback) -> fl
 def _warm_config(experiment: Experiment) -> Config | None:
     config, data = experiment.settings, experiment.datamodule
     plan = config["warm_start"]
-    if not plan["steps"]:
+    if not (plan["steps"] and experiment.has_weights):
         return None
     require_at_least(1, **{f"warm_start.{name}": plan[name] for name in plan if "rate" not in name})
     images = (~data.held_out).sum()

@@ -1,0 +1,49 @@
+# Every target sets up .venv on first use. README.md explains the variables.
+PYTHON ?= python3
+VARIANTS ?= lslr
+RECIPE ?= quick
+PROTOCOL ?= camera
+CAMERAS ?= all
+
+BIN := .venv/bin
+READY := .venv/.ready
+# The shell reads paths from the environment, so that they stay whole whatever they contain.
+export DATA OUT
+LOCO = $(BIN)/cc-meta loco --recipe $(RECIPE) $(if $(DATA),--data.root="$$DATA") $(if $(OUT),--out="$$OUT")
+
+.PHONY: train-loco study sst-table data test lint bench
+
+train-loco: $(READY)
+	$(LOCO) --protocol $(PROTOCOL) --variants $(VARIANTS) --cameras $(CAMERAS) $(ARGS)
+
+# Table 1 and Figure 6e of the Meta-AWB paper.
+study: $(READY)
+	$(LOCO) --cameras Canon5D -c study --variants lslr lslr+1-step lslr+10-steps lslr+one-bin lslr+neighbours \
+		$(foreach rule,maml metasgd,$(rule) $(rule)+1-step $(rule)+10-steps) $(ARGS)
+
+# Table 2 of the SST paper.
+sst-table: $(READY)
+	$(LOCO) --protocol sst-benchmark --variants lslr lslr+sst-both \
+		$(foreach net,ffcc fc4,$(net) $(net)+sst $(net)+sst-lights $(net)+sst-both) $(ARGS)
+
+data: $(READY)
+	$(BIN)/cc-meta download thumbnails
+
+test: $(READY)
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/meta_step.py $(ARGS)
+
+# torchmeta pins a torch of 2021. Tests use only the part of it that runs on any.
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-deps torchmeta==1.8.0
+	touch $@

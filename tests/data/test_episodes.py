@@ -1,0 +1,90 @@
+import pytest
+import torch
+
+from cc_meta.colorimetry.angles import angular_error
+from cc_meta.data.crops import jitter_gains, random_crops, whole_images
+from cc_meta.data.datamodule import EpisodeDataModule
+from cc_meta.data.episode import Episode, Support
+from cc_meta.errors import InputError
+
+
+def episodes(folder, device="cpu", **settings):
+    sizes = {"image_size": 16, "crop_size": 12, "shots": 3, "queries": 2, "tasks_per_batch": 4}
+    data = EpisodeDataModule(str(folder), "SimulatedA", **sizes | settings)
+    data.setup("fit")
+    data.prepare_device(torch.device(device))
+    return data
+
+
+def test_crops_keep_colour_and_never_blend_with_the_mask(device):
+    torch.manual_seed(0)
+    colour = torch.tensor([0.5, 1.0, 0.25], device=device)
+    pixels = colour[:, None, None].repeat(32, 1, 16, 16)
+    pixels[..., 5:9, 6:8] = 0
+    crops = random_crops(pixels, 12, 0.5).permute(0, 2, 3, 1)
+    masked = crops.sum(dim=-1) == 0
+    assert 0 < masked.float().mean() < 0.3
+    assert torch.allclose(crops[~masked], colour, atol=2e-3)
+
+
+def test_crops_vary_in_size_and_direction():
+    torch.manual_seed(0)
+    pixels = torch.ones(200, 3, 32, 32)
+    pixels[:, 0] = (torch.arange(32) + 0.5) / 32
+    ramps = random_crops(pixels, 16, 0.5)[:, 0, 0]
+    sides = (ramps[:, -1] - ramps[:, 0]) * 16 / 15
+    assert sides.abs().min() == pytest.approx(0.5, abs=0.02)
+    assert sides.abs().max() == pytest.approx(1.0, abs=0.02)
+    assert 70 < (sides < 0).sum() < 130
+
+
+def test_a_whole_image_at_half_size_is_the_mean_of_four_pixels():
+    pixels = torch.rand(2, 3, 16, 16, generator=torch.Generator().manual_seed(0)) + 0.1
+    means = torch.nn.functional.avg_pool2d(pixels, 2)
+    assert torch.allclose(whole_images(pixels, 8), means / means.amax((1, 2, 3), keepdim=True))
+
+
+def test_jitter_changes_images_and_labels_together():
+    torch.manual_seed(0)
+    lights = torch.rand(4, 5, 3) + 0.1
+    greys = lights[..., None, None]
+    after = jitter_gains(Episode(Support(greys, lights, lights), greys, lights), 0.2, 0.1)
+    assert angular_error(after.lights, lights).mean() > 3
+    assert angular_error(after.images[..., 0, 0], after.lights).max() < 1e-3
+    assert angular_error(after.support.images[..., 0, 0], after.support.lights).max() < 1e-3
+
+
+def test_camera_jitter_moves_the_locus_with_the_labels_and_leaves_an_absent_one():
+    lights = torch.rand(2, 5, 3) + 0.1
+    locus = lights * torch.tensor([1, 0])[:, None, None]
+    greys = lights[..., None, None]
+    after = jitter_gains(Episode(Support(greys, lights, locus), greys, lights), 0.2, 0).support
+    assert angular_error(after.locus[0], after.lights[0]).max() < 1e-3
+    assert not after.locus[1].any()
+
+
+def test_an_episode_depends_only_on_the_seed_and_its_number(tiny_folder, device):
+    def images(number, **settings):
+        data = episodes(tiny_folder, device, **settings)
+        return data.transfer_batch_to_device(data.draw(number), device, 0).images
+
+    assert images(7).shape == (4, 2, 3, 12, 12)
+    assert torch.equal(images(7), images(7))
+    assert not torch.equal(images(7), images(8))
+    assert not torch.equal(images(7), images(7, seed=1))
+
+
+def test_labels_can_come_without_their_images(tiny_folder):
+    data = episodes(tiny_folder, support_images=False, camera_jitter=0.1)
+    support = data.episode(data.draw(0)).support
+    assert (support.images.shape, support.lights.shape) == ((4, 0, 3, 12, 12), (4, 3, 3))
+
+
+def test_held_out_cameras_are_not_in_the_training_set(tiny_folder):
+    data = episodes(tiny_folder, val_cameras="simulatedb")
+    assert set(data.train_set.table["camera"]) == {"SimulatedC", "SimulatedD"}
+
+
+def test_an_unknown_camera_is_named_beside_the_known(tiny_folder):
+    with pytest.raises(InputError, match=r"no camera 'Canon'.*SimulatedA, SimulatedB"):
+        episodes(tiny_folder, val_cameras="Canon")

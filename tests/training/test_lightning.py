@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+
+from cc_meta.cli import main
+from cc_meta.training.configs import SHIPPED, find_config, layered
+from cc_meta.training.experiment import Experiment
+from cc_meta.training.module import share_of_rate
+from cc_meta.training.variants import plan_variants
+
+LAYERS = sorted([*SHIPPED.glob("variants/*.yaml"), *SHIPPED.glob("overlays/*.yaml")])
+
+
+def test_fit_then_validate_and_test_from_its_config(tiny, capsys, weights):
+    cameras = ["--data.test_cameras=SimulatedA", "--data.val_cameras=SimulatedB"]
+    assert main(["fit", "-c", "maml", *tiny, *cameras]) == 0
+    saved = ["-c", "runs/fit-1/config.yaml", "--ckpt_path=runs/fit-1/last.ckpt"]
+    capsys.readouterr()
+    assert main(["validate", *saved]) == 0
+    assert "val/SimulatedB/K=3/mean" in capsys.readouterr().out
+    assert main(["test", *saved, "--data.shots=5"]) == 0
+    assert "test/SimulatedA/K=5/mean" in capsys.readouterr().out
+
+    assert main(["test", *saved, "--data.test_cameras=SimulatedC"]) == 1
+    assert "was trained on SimulatedC" in capsys.readouterr().err
+    assert main(["test", *saved[:2]]) == 1
+    assert "--ckpt_path" in capsys.readouterr().err
+
+    before = weights("runs/fit-1")
+    assert main(["fit", *saved[:2], "--seed_everything=1"]) == 1
+    assert "already holds a checkpoint" in capsys.readouterr().err
+    assert torch.equal(weights("runs/fit-1"), before)
+
+
+@pytest.mark.parametrize("layer", LAYERS, ids=lambda path: path.stem)
+def test_each_shipped_config_trains_on_any_device(tiny, layer, device):
+    args = [arg for arg in tiny if "max_steps" not in arg] + ["--data.test_cameras=SimulatedA"]
+    args += [f"--trainer.accelerator={device.type}", "--trainer.default_root_dir=fold"]
+    trains = yaml.safe_load(layer.read_text()).get("trainer", {}).get("max_steps") != 0
+    experiment = Experiment(layered([layer], [*args, "--trainer.max_steps=2"]))
+    before = [weight.detach().clone() for weight in experiment.model.parameters()]
+    assert bool(before) == trains
+    if trains:
+        experiment.train_to_end()
+        assert not all(map(torch.equal, before, experiment.model.cpu().parameters()))
+
+
+def test_the_paper_recipe_has_the_papers_values_and_none_of_the_quick_ones(tiny_folder):
+    def keys(node, path=()):
+        if not isinstance(node, dict):
+            return {path}
+        return {key for name, child in node.items() for key in keys(child, (*path, name))}
+
+    quick, paper = (yaml.safe_load(find_config(name).read_text()) for name in ("quick", "paper"))
+    assert {key[0] for key in keys(quick) - keys(paper)} == {"warm_start"}
+    settings = Experiment(layered([find_config("paper")], [f"--data.root={tiny_folder}"])).settings
+    learner, data = settings["model"]["learner"]["init_args"], settings["data"]["init_args"]
+    assert (settings["trainer"]["max_steps"], settings["warm_start"]["steps"]) == (25000, 0)
+    assert (settings["model"]["learning_rate"], learner["inner_rate"]) == (0.001, 0.001)
+    assert (learner["train_steps"], learner["test_steps"], learner["first_order"]) == (5, 10, False)
+    names = ("tasks_per_batch", "shots", "bins", "crop_size", "draws")
+    assert [data[name] for name in names] == [10, 10, 2, 128, 10]
+
+
+def test_the_baseline_gets_its_rivals_training_and_overrides(tiny):
+    args = [*tiny, "--model.learner.first_order=false", "--trainer.max_steps=77"]
+    plan = plan_variants([], [], ["-c", "metasgd", "-c", str(SHIPPED / "base.yaml"), *args])
+    assert list(plan) == ["grey-world", "baseline", "metasgd"]
+    assert [plan[name].trainer.max_steps for name in plan] == [0, 77, 77]
+    assert plan["metasgd"].model.learner.describe() == "second order"
+
+
+def test_schedules_worked_by_hand():
+    one_cycle = [share_of_rate("one-cycle", step, 100) for step in (0, 9, 10, 55, 100)]
+    assert one_cycle == pytest.approx([0.1, 1, 1, 0.5, 0])
+    assert share_of_rate("exponential", 50, 100) == pytest.approx(0.1**0.5)
+
+
+def test_a_wandb_failure_loses_no_result(loco, monkeypatch, capsys):
+    def refuse(**_):
+        raise ConnectionError("unreachable")
+
+    monkeypatch.setattr("wandb.init", refuse)
+    logger = "--trainer.logger=cc_meta.reporting.tracking.Tracker"
+    assert loco("--cameras", "SimulatedA", "--out=run", logger) == 0
+    assert "W&B failed" in capsys.readouterr().err
+    assert "lslr,SimulatedA" in Path("run/results.csv").read_text()
+
+
+@pytest.mark.parametrize(("netrc", "mode"), [("", "offline"), ("password key", "online")])
+def test_wandb_is_online_only_for_a_user_who_is_logged_in(loco, monkeypatch, netrc, mode):
+    Path("netrc").write_text(netrc and f"machine api.wandb.ai login user {netrc}\n")
+    monkeypatch.setenv("NETRC", "netrc")
+    for name in ("WANDB_MODE", "WANDB_API_KEY", "WANDB_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    opened = []
+    monkeypatch.setattr("wandb.init", lambda **options: opened.append(options))
+    logger = "--trainer.logger=cc_meta.reporting.tracking.Tracker"
+    loco("--cameras", "SimulatedA", "--variants", "grey-world", "--out=run", logger)
+    assert [(run["mode"], run["group"]) for run in opened] == [(mode, "run")]
