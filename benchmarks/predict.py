@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -72,7 +73,9 @@ def main() -> None:
         small = (
             options.raw if options.raw.exists() else simulate(work / "simulated.dng", 1200, 1800)
         )
-        large = simulate(work / "large.dng", 4000, 6000)
+        # A command's peak memory counts that of the process that starts it, so this stays small.
+        with ProcessPoolExecutor(1) as pool:
+            large = pool.submit(simulate, work / "large.dng", 4000, 6000).result()
         print(f"Raw files are copies of {small.name}; the 24 MP ones are simulated.\n")
         print("| Command | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
         measure("`cc-meta --help`", *CC_META, "--help", repeats=3)
