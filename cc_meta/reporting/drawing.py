@@ -7,7 +7,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -19,7 +19,7 @@ COLOURS = (
     *("#8c510a", "#a6c100", "#e7298a", "#003c5f", "#7fcdbb", "#b2182b", "#bc9bea"),
 )
 GREYS = {"grey-world": "#c3c8ce", "baseline": "#8b949e", "baseline-finetuned": "#30363d"}
-STYLE = {
+STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#8b949e",
     "axes.grid": True,

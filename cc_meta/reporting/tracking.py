@@ -12,13 +12,13 @@ from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities import rank_zero_only
 from requests.utils import get_netrc_auth
 
-from cc_meta.evaluation.statistics import STATISTICS
+from cc_meta.evaluation.statistics import SERIES, STATISTICS
 
 AXES = {
     "train/*": "trainer/global_step",
     "adaptation/*": "adaptation/step",
     "labels/*": "labels/count",
-    "rates/*": "rates/step",
+    "rates/*": "inner_step",
 }
 
 
@@ -84,15 +84,14 @@ class Tracker(Logger):
         """Log one variant's rows of a run folder's tables. Its main series comes first."""
         if self._run is None:
             return
-        method, shots = results.loc[0, ["method", "shots"]]
+        method, shots = results.loc[0, SERIES]
         own = results[results["method"] == method]
         main = own[own["shots"] == shots]
         final = {f"test/{name}": main[name].mean() for name in STATISTICS}
-        for statistic in ("mean", "median"):
-            errors = zip(main["camera"], main[statistic], strict=True)
-            final |= {f"camera/{camera}/{statistic}": error for camera, error in errors}
+        # The baseline's main series does not adapt, so take the first that does.
+        adapting = steps.merge(steps[SERIES].head(1))
         curves = {
-            "adaptation": (steps[(steps["method"] == method) & (steps["shots"] == shots)], "step"),
+            "adaptation": (adapting, "step"),
             "labels": (own.rename(columns={"labels": "count"}), "count"),
         }
         for section, (table, axis) in curves.items():
@@ -101,11 +100,12 @@ class Tracker(Logger):
                 self.log_metrics(point)
         for step, layers in rates.groupby("step"):
             by_layer = zip("rates/" + layers["layer"], layers["rate"], strict=True)
-            self.log_metrics({"rates/step": step, **dict(by_layer)})
+            self.log_metrics({AXES["rates/*"]: step, **dict(by_layer)})
         with self._guarded():
             import wandb
 
-            self.log_metrics(final | {"results": wandb.Table(dataframe=results)})
+            tables = {"results": results, "cameras": main}
+            self.log_metrics(final | {key: wandb.Table(dataframe=tables[key]) for key in tables})
 
     def end(self, failed: bool) -> None:
         """Close the run."""
