@@ -75,7 +75,9 @@ def _differentiate(learner: Learner, episode: Episode) -> tuple[Tensor, list[Ten
     trained = {name: value for name, value in module.named_parameters() if value.requires_grad}
     # A parameter's autograd node stays tied to the stream of its first use, which a capture must
     # not touch. These aliases share the memory but not the node.
-    aliases = {name: nn.Parameter(value.detach()) for name, value in trained.items()}
+    aliases: dict[str, Tensor] = {
+        name: nn.Parameter(value.detach()) for name, value in trained.items()
+    }
     kind = episode.lights.device.type
     # A cached cast would be left out of the graph, and go stale with the first update.
     uncached = torch.autocast(kind, enabled=torch.is_autocast_enabled(kind), cache_enabled=False)
