@@ -7,9 +7,11 @@ from torch.nn import functional
 from cc_meta.colorimetry.angles import angular_loss
 from cc_meta.data.episode import Episode, Support
 from cc_meta.learners.base import Estimate, Learner, State
+from cc_meta.learners.locus_augment import augment
+from cc_meta.learners.locus_evidence import evidence_of, spoil
 from cc_meta.networks.locus import Belief, LocusNetwork
 from cc_meta.networks.locus_plane import plane_to_rgb, rgb_to_plane
-from cc_meta.networks.locus_prior import Evidence, Prior
+from cc_meta.networks.locus_prior import Prior
 
 ANGLE_WEIGHT = 20.0
 """Nats of loss for each radian of error."""
@@ -30,8 +32,9 @@ class LocusLearner(Learner):
         self.network, self.bound_scale = network, bound_scale
 
     def loss(self, episode: Episode) -> Tensor:
-        """Return the belief's cross-entropy plus its mean's angular error."""
-        evidence = _evidence(episode.support)
+        """Return the belief's cross-entropy plus its mean's angular error, on new scenes."""
+        episode = augment(episode)
+        evidence = spoil(evidence_of(episode.support))
         belief = self.network.believe(self.network.prior(evidence), episode.images)
         truth = rgb_to_plane(episode.lights) - belief.centres
         # The target is a Gaussian of half a bin.
@@ -42,19 +45,13 @@ class LocusLearner(Learner):
 
     def adapt(self, support: Support) -> State:
         """Return each camera's `Prior`, as a dictionary."""
-        return self.network.prior(_evidence(support))._asdict()
+        return self.network.prior(evidence_of(support))._asdict()
 
     def estimate(self, state: State, images: Tensor) -> Estimate:
         """Return each belief's mean, and a bound from its spread."""
         belief = self.network.believe(Prior(**state), images)
         lights = belief.lights()
         return Estimate(lights, self.bound_scale * _expected_error(belief, lights))
-
-
-def _evidence(support: Support) -> Evidence:
-    has_locus = (support.locus.amax(dim=(1, 2)) > 0).to(support.locus)[:, None]
-    labels, locus = (rgb_to_plane(rgb.clamp_min(1e-6)) for rgb in (support.lights, support.locus))
-    return Evidence(labels, torch.ones_like(labels[..., 0]), locus, has_locus)
 
 
 def _expected_error(belief: Belief, lights: Tensor) -> Tensor:

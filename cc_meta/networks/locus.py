@@ -60,6 +60,7 @@ class LocusNetwork(Network):
         self.scorer = Scorer(2 * histograms + 4, widths)
         self.register_buffer("usual_offset", torch.tensor(USUAL_OFFSET), persistent=False)
         self.register_buffer("reach", torch.tensor(REACH), persistent=False)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor) -> Tensor:
         """Return the lights, ``(N, 3)``, of images, ``(N, 3, H, W)``, from an unknown camera."""

@@ -1,0 +1,160 @@
+"""New scenes and sensors made from old ones. The locus model has far more room than data.
+
+Every shape is fixed and nothing waits on the host, so a CUDA graph can hold it all.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cc_meta.data.episode import Episode, Support
+from cc_meta.networks.locus_plane import plane_to_rgb, rgb_to_plane
+
+_TINY = 1e-9
+
+
+def augment(episode: Episode) -> Episode:
+    """Return the queries as new scenes, three quarters as wide, with a new sensor for each task."""
+    batch = episode.lights.shape[:2]
+    balanced = (episode.images / episode.lights[..., None, None]).flatten(0, 1)
+    # An image's partner comes from another task.
+    scenes = _splice(_crop(balanced), partner=batch[1])
+    valid = scenes.amin(dim=1, keepdim=True) > 0
+    logs = _blur(scenes, valid.to(scenes)).clamp_min(_TINY).log()
+    logs = _add_noise(_flatten(_shade(_paint(_skew(logs)), partner=2 * batch[1])))
+    lights = _relight(episode)
+    images = (logs.exp() * valid).unflatten(0, batch) * lights[..., None, None]
+    return _change_sensor(Episode(episode.support, images, lights))
+
+
+def _uniform(images: Tensor) -> Tensor:
+    """Return a number from 0 to 1 for each image, ``(N, 1, 1, 1)``."""
+    return torch.rand_like(images[:, :1, :1, :1])
+
+
+def _normal(images: Tensor, channels: int = 1) -> Tensor:
+    """Return standard normal numbers, ``(N, channels, 1, 1)``."""
+    return torch.randn_like(images[:, :channels, :1, :1])
+
+
+def _sign(images: Tensor) -> Tensor:
+    return (_uniform(images) - 0.5).sign()
+
+
+def _ticks(side: int, like: Tensor) -> Tensor:
+    """Return the centres of `side` pixels that span -1 to 1."""
+    return torch.linspace(1 / side - 1, 1 - 1 / side, side, device=like.device)
+
+
+def _crop(images: Tensor) -> Tensor:
+    """Sample a box a quarter to all of the image wide, perhaps mirrored or turned on its side.
+
+    Pixels are picked and never blended, so the histograms keep their real colours.
+    """
+    ticks = _ticks(3 * images.shape[3] // 4, images)
+    width = 0.25 + 0.75 * _uniform(images).sqrt()
+    height = (width * (0.1 * _normal(images)).exp()).clamp_max(1)
+    x = ticks[:, None] * width * _sign(images) + (1 - width) * (2 * _uniform(images) - 1)
+    y = ticks[:, None, None] * height + (1 - height) * (2 * _uniform(images) - 1)
+    places = torch.cat(torch.broadcast_tensors(x, y), dim=3)
+    places = torch.where(_uniform(images) < 0.3, places.flip(3) * _sign(images), places)
+    return functional.grid_sample(images, places, "nearest", "border", align_corners=False)
+
+
+def _splice(images: Tensor, partner: int) -> Tensor:
+    """In half the images, replace up to half with the image `partner` places before."""
+    images = images / images.mean(dim=(1, 2, 3), keepdim=True).clamp_min(_TINY)
+    ticks = _ticks(images.shape[3], images)
+    depth = torch.where(_uniform(images) < 0.5, ticks, ticks[:, None]) * _sign(images)
+    replaced = (depth > 0.7 * _uniform(images)) & (_uniform(images) < 0.5)
+    return torch.where(replaced, images.roll(partner, 0) * (0.4 * _normal(images)).exp(), images)
+
+
+def _blur(images: Tensor, valid: Tensor) -> Tensor:
+    """Move some images towards their 3×3 means, as photos reduced by averaging are."""
+    total, count = (functional.avg_pool2d(each, 3, 1, 1) for each in (images * valid, valid))
+    return images.lerp(total / count.clamp_min(1e-3), _uniform(images) * (_uniform(images) < 0.35))
+
+
+def _skew(logs: Tensor) -> Tensor:
+    """Stretch and shear each scene's colours about grey, keeping their brightness."""
+    eye = torch.eye(3, device=logs.device)
+    # Row i is the change in log RGB that a unit step along the plane's axis i makes.
+    steps = plane_to_rgb(eye[:2, :2]).log()
+    steps = steps - steps.mean(dim=1, keepdim=True)
+    skew = _near_identity(len(logs), 2, scale=0.15, shear=0.075, like=logs)
+    matrices = steps.T @ skew @ rgb_to_plane(eye.exp()).T + 1 / 3
+    return (matrices @ logs.flatten(2)).view_as(logs)
+
+
+def _paint(logs: Tensor) -> Tensor:
+    """Give a rectangle of some scenes a coat of colour."""
+    ticks = _ticks(logs.shape[3], logs)
+    across, down = (
+        (axis - 2 * _uniform(logs) + 1).abs() < _uniform(logs) for axis in (ticks, ticks[:, None])
+    )
+    return logs + (across & down & (_uniform(logs) < 0.3)) * 0.3 * (_normal(logs, 3) - 1)
+
+
+def _shade(logs: Tensor, partner: int) -> Tensor:
+    """Lay the light and shade of the image `partner` places before over some scenes."""
+    shade = logs.mean(dim=1, keepdim=True).roll(partner, 0)
+    shade = (shade - shade.mean(dim=(2, 3), keepdim=True)).clamp(-2, 2)
+    return logs + shade * (0.7 * _uniform(logs) * (_uniform(logs) < 0.3))
+
+
+def _flatten(logs: Tensor) -> Tensor:
+    """Turn a few scenes into one coloured surface, which says next to nothing of the light."""
+    surface = logs.mean(dim=1, keepdim=True).lerp(logs, _uniform(logs) / 2) * _uniform(logs)
+    colour = 1.5 * _uniform(logs) * _normal(logs, 3)
+    return torch.where(_uniform(logs) < 0.03, surface + colour, logs)
+
+
+def _add_noise(logs: Tensor) -> Tensor:
+    """Add grain, mostly faint, and to some images hot pixels."""
+    hot = torch.rand_like(logs) < 0.01 * _uniform(logs) * (_uniform(logs) < 0.2)
+    return logs + hot * (2 * _uniform(logs)) + torch.randn_like(logs) * (0.1 * _uniform(logs) ** 4)
+
+
+def _relight(episode: Episode) -> Tensor:
+    """Return lights, ``(T, Q, 3)``: mostly the queries' own, or another of the task's, nudged."""
+    own = episode.lights
+    pool = torch.cat([episode.support.lights, own], dim=1)
+    chosen = torch.randint(pool.shape[1], own[..., :1].shape, device=own.device)
+    others = pool.gather(1, chosen.expand_as(own))
+    lights = torch.where(torch.rand_like(own[..., :1]) < 0.3, others, own)
+    return lights * (0.02 * torch.randn_like(own)).exp()
+
+
+def _change_sensor(episode: Episode) -> Episode:
+    """Give each task crosstalk between its channels, then a warp of log-chroma."""
+    support, images, lights = episode
+    tasks, eye = len(lights), torch.eye(3, device=lights.device)
+    white = torch.cat([support.lights, lights], dim=1).log().mean(dim=1).exp()
+    leaks = 0.2 * torch.rand_like(white[:, :1, None]) * torch.rand_like(white[..., None] * eye)
+    leaks = leaks * (1 - eye)
+    crosstalk = (leaks + eye * (1 - leaks.sum(dim=2, keepdim=True))) * white[..., None]
+    crosstalk = crosstalk / white[:, None]
+    chroma = eye - 1 / 3
+    warp = chroma @ _near_identity(tasks, 3, scale=0.1, shear=0.04, like=lights) @ chroma + 1 / 3
+
+    def see(colours: Tensor) -> Tensor:
+        """Change ``(T, any, 3, any)`` linear RGB. Black stays black."""
+        logs = (crosstalk[:, None] @ colours).clamp_min(_TINY).log()
+        return (warp[:, None] @ logs).exp() * (colours[:, :, :1] > 0)
+
+    def see_lights(colours: Tensor) -> Tensor:
+        return functional.normalize(see(colours[..., None])[..., 0], p=1, dim=2)
+
+    return Episode(
+        Support(support.images, see_lights(support.lights), see_lights(support.locus)),
+        see(images.flatten(3)).view_as(images),
+        see_lights(lights),
+    )
+
+
+def _near_identity(count: int, side: int, scale: float, shear: float, like: Tensor) -> Tensor:
+    """Return ``(count, side, side)`` matrices, given the spread of their log scale and entries."""
+    size = (scale * torch.randn(count, 1, 1, device=like.device)).exp()
+    noise = torch.randn(count, side, side, device=like.device)
+    return size * torch.eye(side, device=like.device) + shear * noise
