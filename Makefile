@@ -1,7 +1,6 @@
-# Every target sets up .venv on first use. README.md explains the variables.
+# Every target sets up .venv on first use. docs/configuration.md explains the variables.
 PYTHON ?= python3
 VARIANTS ?= lslr
-RECIPE ?= quick
 PROTOCOL ?= camera
 CAMERAS ?= all
 
@@ -9,7 +8,8 @@ BIN := .venv/bin
 READY := .venv/.ready
 # The shell reads paths from the environment, so that they stay whole whatever they contain.
 export DATA OUT
-LOCO = $(BIN)/cc-meta loco --recipe $(RECIPE) $(if $(DATA),--data.root="$$DATA") $(if $(OUT),--out="$$OUT")
+LOCO = $(BIN)/cc-meta loco $(if $(RECIPE),--recipe $(RECIPE)) \
+	$(if $(DATA),--data.root="$$DATA") $(if $(OUT),--out="$$OUT")
 
 .PHONY: train-loco study sst-table data test lint bench
 

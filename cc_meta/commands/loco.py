@@ -20,7 +20,7 @@ def parse(args: list[str]) -> tuple[argparse.Namespace, list[str]]:
     )
     add = parser.add_argument
     add("--variants", nargs="+", default=[], help="names or YAML files; join overlays with +")
-    add("--recipe", default="quick", help="quick (default), paper, or a YAML file")
+    add("--recipe", help="quick (default; shortened for the simulated cameras) or paper")
     add("--protocol", default="camera", help="camera (default), dataset or sst-benchmark")
     add("--cameras", nargs="+", default=["all"], help="run only the folds that hold these out")
     add("--out", type=Path, help="the run folder (default: one under runs/)")
@@ -40,7 +40,6 @@ def main(args: list[str]) -> int:
     from cc_meta.reporting.page import write_report
     from cc_meta.reporting.terminal import print_run
     from cc_meta.training import launch
-    from cc_meta.training.configs import find_config
     from cc_meta.training.fold import FoldJob
     from cc_meta.training.plan import describe_run, open_run
     from cc_meta.training.progress import showing_progress
@@ -49,15 +48,12 @@ def main(args: list[str]) -> int:
     parameters = yaml.safe_load(options.submitit)
     if not isinstance(parameters, dict):
         raise InputError("--submitit takes a mapping, such as '{slurm_partition: gpu}'.")
-    shared = [
-        find_config(options.protocol, ("protocols",)),
-        find_config(options.recipe, ("recipes",)),
-    ]
-    variants = plan_variants(options.variants, shared, overrides)
+    variants = plan_variants(options.variants, options.protocol, options.recipe, overrides)
     info = describe_run(variants, [] if options.cameras == ["all"] else options.cameras)
     run = open_run(info, options.out)
     configs = {name: experiment.settings for name, experiment in variants.items()}
     devices = max(experiment.trainer.num_devices for experiment in variants.values())
+    left_out = next(iter(variants.values())).datamodule.left_out
     del variants  # The images need not stay in this process.
 
     jobs = [FoldJob(run, fold, *variant) for fold in info["folds"] for variant in configs.items()]
@@ -71,7 +67,7 @@ def main(args: list[str]) -> int:
     waiting = [job for job in jobs if not job.finished]
     source = "simulated cameras" if info["simulated"] else info["data"]
     print(f"{', '.join(configs)} on {source}, into {run.path}", file=sys.stderr)
-    print(f"{len(waiting)} of {len(jobs)} jobs to run", file=sys.stderr)
+    print(*left_out, f"{len(waiting)} of {len(jobs)} jobs to run", sep="\n", file=sys.stderr)
     for job in waiting:
         (job.folder / launch.FAILURE).unlink(missing_ok=True)
     if waiting:

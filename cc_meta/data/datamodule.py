@@ -101,6 +101,7 @@ class EpisodeDataModule(LightningDataModule):
         self.spectra = Path(spectra) if spectra else None
         self.seed = seed
         self.train_cameras: list[str] = []
+        self.left_out: list[str] = []  # What to tell the user of images that take no part.
 
     @cached_property
     def images(self) -> ImageSet:
@@ -108,6 +109,10 @@ class EpisodeDataModule(LightningDataModule):
         images = load_folder(self.root, self.image_size)
         cameras = images.table["camera"]
         wanted = ~cameras.isin(self._excluded).to_numpy()
+        self.left_out += [
+            f"{name} takes no part: it is in data.exclude_cameras."
+            for name in set(cameras[~wanted])
+        ]
         if self._only:
             wanted &= cameras.isin(match_cameras(self._only, cameras, self.root)).to_numpy()
         images = images if wanted.all() else images.select(wanted)
@@ -124,18 +129,14 @@ class EpisodeDataModule(LightningDataModule):
         """The validation cameras, as the data folder spells them."""
         return match_cameras(self._val_names, self.images.table["camera"], self.root)
 
-    @property
-    def held_out(self) -> np.ndarray:
-        """Which of `images`, ``(N,)``, training never sees."""
-        return self.images.table["camera"].isin(self.test_cameras + self.val_cameras).to_numpy()
-
     def setup(self, stage: str) -> None:
         """Gather the training cameras' images and tasks."""
         if stage != "fit":
             return
-        if self.held_out.all():
+        held_out = self.images.table["camera"].isin(self.test_cameras + self.val_cameras)
+        if held_out.all():
             raise InputError(f"{self.root}: no camera is left to train on. Add another camera.")
-        self.train_set = self.images.select(~self.held_out)
+        self.train_set = self.images.select(~held_out)
         names, numbers = np.unique(self.train_set.table["camera"], return_inverse=True)
         self.train_cameras, self.camera_ids = names.tolist(), torch.from_numpy(numbers)
         kelvin = image_temperatures(self.train_set.pixels)

@@ -11,13 +11,18 @@ from cc_meta.files import cache_folder, replacing
 DOWNLOADED = Path("data/thumbnails")
 
 
+def simulated_folder() -> Path:
+    """Return where the cameras that stand in for missing data are kept."""
+    return (cache_folder() / "simulated").resolve()
+
+
 def data_folder(root: str | None) -> Path:
     """Return `root`, or else the downloaded thumbnails, or else a folder of simulated cameras."""
     if root:
         return Path(root).expanduser().resolve()
     if DOWNLOADED.exists():
-        return DOWNLOADED.absolute()
-    simulated = cache_folder() / "simulated"
+        return DOWNLOADED.resolve()
+    simulated = simulated_folder()
     with FileLock(simulated.with_suffix(".lock")):
         if not simulated.exists():
             from cc_meta.data.simulated import write_simulated

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from pytorch_lightning.utilities import rank_zero_only
 
 from cc_meta.data.calibration import as_input_error
 from cc_meta.data.datamodule import EpisodeDataModule
@@ -92,12 +91,12 @@ class SSTDataModule(EpisodeDataModule):
         return self._augmentation(episode, rows) if self._augmentation else episode
 
     def keep(self, images: ImageSet) -> np.ndarray:
-        """Leave out the outliers if asked to, and print their counts."""
+        """Leave out the outliers if asked to, and count them."""
         if not self.drop_outliers:
             return super().keep(images)
         with as_input_error():
             analysis = analyse_labels(images, self.catalogue)
-        rank_zero_only(print)(count_outliers(analysis).to_string(index=False))
+        self.left_out.append(count_outliers(analysis).to_string(index=False))
         return analysis["kept"].to_numpy()
 
     def uses(self) -> str:

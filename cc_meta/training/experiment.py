@@ -29,13 +29,11 @@ class WarmStart:
 
     Attributes:
         steps: Its length. With 0 there is none.
-        max_epochs: On a small data folder it ends after this many passes.
         batch_size: Images in a step.
         learning_rate: The highest rate of its one cycle.
     """
 
     steps: int = 0
-    max_epochs: int = 100
     batch_size: int = 32
     learning_rate: float = 2e-3
 

@@ -1,7 +1,11 @@
 """LightningCLI's own subcommands, with a warm start before `fit` and checks before each."""
 
+import sys
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+
+from pytorch_lightning.utilities import rank_zero_only
 
 from cc_meta.errors import InputError
 from cc_meta.reporting.tracking import tracked
@@ -24,8 +28,7 @@ class SingleFold(Experiment):
         if config.ckpt_path and not Path(config.ckpt_path).is_file():
             raise InputError(f"{config.ckpt_path}: no such checkpoint. Give a {CHECKPOINT}.")
         if config.trainer.default_root_dir is None:
-            unused = (path for n in count(1) if not (path := Path(f"runs/fit-{n}")).exists())
-            folder = Path(config.ckpt_path).parent if config.ckpt_path else next(unused)
+            folder = Path(config.ckpt_path).parent if config.ckpt_path else _new_folder()
             config.trainer.default_root_dir = str(folder)
 
     def _run_subcommand(self, subcommand: str) -> None:
@@ -50,6 +53,19 @@ class SingleFold(Experiment):
                 "choose another --trainer.default_root_dir."
             )
         self.save_settings()
+        for note in self.datamodule.left_out:
+            print(note, file=sys.stderr)
         if not self.trainer.fast_dev_run:
             # DDP hands the first rank's weights to the others.
             warm_start(self, self.folder)
+
+
+def _new_folder() -> Path:
+    """Claim the first of ``runs/fit-1``, ``-2``, ... that no other process has."""
+    if rank_zero_only.rank:  # type: ignore[attr-defined]
+        return Path("runs")  # DDP's other processes write nothing.
+    for number in count(1):
+        with suppress(FileExistsError):
+            (folder := Path(f"runs/fit-{number}")).mkdir(parents=True)
+            break
+    return folder

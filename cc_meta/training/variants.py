@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from cc_meta.data.source import simulated_folder
 from cc_meta.errors import InputError
 from cc_meta.learners.baseline import Baseline
 from cc_meta.learners.gradient import GradientLearner
@@ -18,7 +19,9 @@ REFERENCES = ("grey-world", "baseline")
 BYSTANDERS = ("logger", "default_root_dir", "enable_progress_bar", "enable_model_summary")
 
 
-def plan_variants(names: list[str], shared: list[Path], args: list[str]) -> dict[str, Experiment]:
+def plan_variants(
+    names: list[str], protocol: str, recipe: str | None, args: list[str]
+) -> dict[str, Experiment]:
     """Return each variant's experiment, after those of grey-world and the baseline.
 
     The baseline is the first variant that has one with the learner swapped, so it gets the same
@@ -26,16 +29,20 @@ def plan_variants(names: list[str], shared: list[Path], args: list[str]) -> dict
 
     Args:
         names: Each is configs joined by "+". With none, `args` describe the only variant.
-        shared: The protocol and the recipe, which lie under every variant.
+        protocol: The name or file of the protocol.
+        recipe: The same for the recipe. With none it is quick, and shortened if there is no data.
         args: The user's LightningCLI arguments, which lie over every variant.
     """
+    shared = [find_config(protocol, ("protocols",)), find_config(recipe or "quick", ("recipes",))]
     rivals = [name for name in names if name not in REFERENCES] or names
     planned, references = {}, {}
     for joined in rivals or [""]:
         parts = [joined] if Path(joined).is_file() else joined.split("+")
         files = [find_config(part, ("variants", "overlays")) for part in parts if part]
-        line = layered([*shared, *files], args)
-        experiment = Experiment(line)
+        experiment = Experiment(line := layered([*shared, *files], args))
+        if not recipe and experiment.datamodule.root == simulated_folder():
+            demo = find_config("recipes/quick-demo.yaml")
+            experiment = Experiment(line := layered([*shared, demo, *files], args))
         name = "+".join(file.stem for file in files) or _own_name(experiment)
         if name in planned:
             raise InputError(f"Two variants are called {name}. Drop or rename one.")

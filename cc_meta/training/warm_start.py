@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from pathlib import Path
 
 from filelock import FileLock
@@ -41,13 +40,11 @@ def warm_start(experiment: Experiment, shared: Path, *callbacks: Callback) -> fl
 
 
 def _warm_config(experiment: Experiment) -> Config | None:
-    config, data = experiment.settings, experiment.datamodule
+    config = experiment.settings
     plan = config["warm_start"]
     if not (plan["steps"] and experiment.has_weights):
         return None
     require_at_least(1, **{f"warm_start.{name}": plan[name] for name in plan if "rate" not in name})
-    images = (~data.held_out).sum()
-    steps = min(plan["steps"], math.ceil(plan["max_epochs"] * images / plan["batch_size"]))
     arguments = config["data"]["init_args"]
     arguments.update(bins=1, shots=0, queries=1, tasks_per_batch=plan["batch_size"])
     for name in ("root", *EPISODE_SETTINGS):
@@ -68,7 +65,7 @@ def _warm_config(experiment: Experiment) -> Config | None:
         },
         "trainer": {name: config["trainer"][name] for name in kept}
         | {
-            "max_steps": max(1, steps),
+            "max_steps": plan["steps"],
             "devices": 1,
             "plugins": {"class_path": "lightning_fabric.plugins.environments.LightningEnvironment"},
             "limit_val_batches": 0,

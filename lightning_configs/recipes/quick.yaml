@@ -2,7 +2,6 @@
 recipe: quick
 warm_start:
   steps: 2500
-  max_epochs: 60
   batch_size: 32
   learning_rate: 2.0e-3
 model:

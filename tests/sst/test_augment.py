@@ -199,13 +199,13 @@ def test_it_says_what_it_uses_before_any_camera_is_held_out(scenes_folder):
     assert SSTDataModule(to="target", root=str(scenes_folder), image_size=16).uses() == "curves"
 
 
-def test_outliers_are_dropped_and_counted(scenes_folder, scenes, capsys):
+def test_outliers_are_dropped_and_counted(scenes_folder, scenes):
     lights = scenes.lights.clone()
     lights[0], lights[1] = torch.tensor([[0.6, 0.35, 0.05], [0.2, 0.6, 0.2]])
     data = SSTDataModule(root=str(scenes_folder), drop_outliers=True)
     kept = data.keep(replace(scenes, lights=lights).select(np.arange(96) < 4))
     assert kept.tolist() == [False, False, True, True]
-    assert capsys.readouterr().out.split()[-5:] == ["SimulatedA", "4", "1", "1", "2"]
+    assert data.left_out[0].split()[-5:] == ["SimulatedA", "4", "1", "1", "2"]
 
 
 @pytest.mark.parametrize(

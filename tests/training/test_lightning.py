@@ -66,7 +66,7 @@ def test_the_paper_recipe_has_the_papers_values_and_none_of_the_quick_ones(tiny_
 
 def test_the_baseline_gets_its_rivals_training_and_overrides(tiny):
     args = [*tiny, "--model.learner.first_order=false", "--trainer.max_steps=77"]
-    plan = plan_variants([], [], ["-c", "metasgd", "-c", str(SHIPPED / "base.yaml"), *args])
+    plan = plan_variants([], "camera", None, ["-c", "metasgd", "-c", str(SHIPPED / "base.yaml"), *args])
     assert list(plan) == ["grey-world", "baseline", "metasgd"]
     assert [plan[name].trainer.max_steps for name in plan] == [0, 77, 77]
     assert plan["metasgd"].model.learner.describe() == "second order"
@@ -100,3 +100,9 @@ def test_wandb_is_online_only_for_a_user_who_is_logged_in(loco, monkeypatch, net
     logger = "--trainer.logger=cc_meta.reporting.tracking.Tracker"
     loco("--cameras", "SimulatedA", "--variants", "grey-world", "--out=run", logger)
     assert [(run["mode"], run["group"]) for run in opened] == [(mode, "run")]
+
+
+def test_with_no_data_the_cameras_are_simulated_and_the_recipe_is_short():
+    *_, lslr = plan_variants(["lslr"], "camera", None, []).values()
+    assert lslr.settings["recipe"] == "quick-demo"
+    assert lslr.datamodule.images.table["dataset"].str.startswith("simulated").all()

@@ -1,0 +1,6 @@
+# The quick recipe, shortened for the few simulated cameras that stand in for missing data.
+recipe: quick-demo
+warm_start:
+  steps: 600
+trainer:
+  max_steps: 300
