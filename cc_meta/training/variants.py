@@ -10,7 +10,6 @@ from cc_meta.data.source import simulated_folder
 from cc_meta.errors import InputError
 from cc_meta.learners.baseline import Baseline
 from cc_meta.learners.gradient import GradientLearner
-from cc_meta.networks.base import Network
 from cc_meta.training.configs import find_config, layered
 from cc_meta.training.experiment import Config, Experiment
 
@@ -79,9 +78,10 @@ def _modules(node: Any) -> set[str]:
 
 
 def _has_baseline(experiment: Experiment) -> bool:
+    """Say whether the variant meta-trains a network that is also meant for ordinary training."""
     learner = experiment.model.learner
-    plain_network = isinstance(learner, GradientLearner) or isinstance(learner.network, Network)
-    return plain_network and not isinstance(learner, Baseline)
+    ordinary = isinstance(learner, GradientLearner) or experiment.config.warm_start.steps > 0
+    return ordinary and not isinstance(learner, Baseline)
 
 
 def _own_name(experiment: Experiment) -> str:
