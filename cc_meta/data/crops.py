@@ -4,8 +4,6 @@ import torch
 from kornia.geometry.transform import remap
 from torch import Tensor
 
-from cc_meta.data.episode import Episode, Support
-
 
 def random_crops(pixels: Tensor, size: int, min_crop: float) -> Tensor:
     """Return a random square of each image, mirrored half the time.
@@ -47,36 +45,5 @@ def _resample(pixels: Tensor, size: int, centre: Tensor, reach: Tensor) -> Tenso
         normalized_coordinates=True,
     )
     # A pixel that touches the mask would be a darkened one, so it is masked too.
-    return _to_full_scale(sampled[:, :3] * (sampled[:, 3:] < 1e-3))
-
-
-def _to_full_scale(images: Tensor) -> Tensor:
-    return images / images.amax(dim=(-3, -2, -1), keepdim=True).clamp_min(1e-6)
-
-
-def jitter_gains(episode: Episode, camera_spread: float, light_spread: float) -> Episode:
-    """Multiply the channels of images and labels alike by random gains.
-
-    Args:
-        episode: What to recolour.
-        camera_spread: The standard deviation of a task's log gains: another sensor.
-        light_spread: The same for each image's own gains: another light.
-    """
-    support = episode.support
-    camera = (camera_spread * torch.randn_like(episode.lights[:, :1])).exp()
-
-    def recolour(images: Tensor, lights: Tensor) -> tuple[Tensor, Tensor]:
-        gains = camera * (light_spread * torch.randn_like(lights)).exp()
-        if images.shape[1]:
-            images = _to_full_scale(images * gains[..., None, None])
-        return images, _to_unit_sum(lights * gains)
-
-    locus = _to_unit_sum(support.locus * camera)
-    return Episode(
-        Support(*recolour(support.images, support.lights), locus),
-        *recolour(episode.images, episode.lights),
-    )
-
-
-def _to_unit_sum(lights: Tensor) -> Tensor:
-    return lights / lights.sum(dim=-1, keepdim=True).clamp_min(1e-12)
+    images = sampled[:, :3] * (sampled[:, 3:] < 1e-3)
+    return images / images.amax(dim=(1, 2, 3), keepdim=True).clamp_min(1e-6)

@@ -11,7 +11,7 @@ from pytorch_lightning import LightningDataModule, Trainer
 from torch import Tensor
 
 from cc_meta.data.calibration import LOCUS_KELVIN, camera_locus
-from cc_meta.data.crops import jitter_gains, random_crops
+from cc_meta.data.crops import random_crops
 from cc_meta.data.episode import Episode, EpisodeRows, Support
 from cc_meta.data.exam import Exam, Trial
 from cc_meta.data.folder import load_folder
@@ -41,8 +41,6 @@ class EpisodeDataModule(LightningDataModule):
         image_size: The side at which images are kept in memory.
         crop_size: The side at which a learner sees them.
         min_crop: The shortest side of a training crop, as a share of the image's.
-        camera_jitter: The spread of random log gains on each training task's images and labels.
-        light_jitter: The same for each training image and its label.
         tasks: A task is a bin of a camera's temperature histogram, or a run of neighbours.
         bins: M, the bins of each camera's histogram.
         shots: K, the labelled shots of a task.
@@ -66,8 +64,6 @@ class EpisodeDataModule(LightningDataModule):
         image_size: int = 64,
         crop_size: int = 48,
         min_crop: float = 0.5,
-        camera_jitter: float = 0.0,
-        light_jitter: float = 0.0,
         tasks: TaskKind = "histogram",
         bins: int = 2,
         shots: int = 10,
@@ -93,7 +89,6 @@ class EpisodeDataModule(LightningDataModule):
         self._test_names, self._val_names = test_cameras, val_cameras
         self._only, self._excluded = cameras, exclude_cameras or []
         self.image_size, self.crop_size, self.min_crop = image_size, crop_size, min_crop
-        self.camera_jitter, self.light_jitter = camera_jitter, light_jitter
         self.tasks, self.bins, self.shots, self.queries = tasks, bins, shots, queries
         self.tasks_per_batch, self.task_weight = tasks_per_batch, task_weight
         self.support_images = support_images
@@ -166,10 +161,7 @@ class EpisodeDataModule(LightningDataModule):
         crops = random_crops(pixels, self.crop_size, self.min_crop).unflatten(0, shown.shape)
         shots, queries = crops[:, : -self.queries], crops[:, -self.queries :]
         support = Support(shots, self._lights[rows.support], self._loci[rows.query[:, 0]])
-        episode = self.augment(Episode(support, queries, self._lights[rows.query]), rows)
-        if self.camera_jitter or self.light_jitter:
-            return jitter_gains(episode, self.camera_jitter, self.light_jitter)
-        return episode
+        return self.augment(Episode(support, queries, self._lights[rows.query]), rows)
 
     def augment(self, episode: Episode, rows: EpisodeRows) -> Episode:
         """For subclasses: change an episode's images and labels together."""

@@ -16,8 +16,6 @@ data:
     image_size: 256
     crop_size: 128
     min_crop: 0.5
-    camera_jitter: 0.0
-    light_jitter: 0.0
     tasks_per_batch: 10
     task_weight: 0.0
 trainer:

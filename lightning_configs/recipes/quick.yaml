@@ -1,12 +1,13 @@
-# For a CPU: a warm start, then a short first-order meta-training.
+# For a CPU: a warm start, then a short first-order meta-training. Many steps of two tasks did
+# better on the tuning cameras than fewer steps of five.
 recipe: quick
 warm_start:
-  steps: 2500
+  steps: 6000
   batch_size: 32
   learning_rate: 2.0e-3
 model:
-  learning_rate: 3.0e-4
-  step_size_learning_rate: 1.0e-2
+  learning_rate: 1.0e-3
+  step_size_learning_rate: 0.05
   weight_decay: 0.0
   schedule: one-cycle
   learner:
@@ -16,11 +17,9 @@ model:
 data:
   init_args:
     image_size: 64
-    crop_size: 48
+    crop_size: 40
     min_crop: 0.5
-    camera_jitter: 0.0
-    light_jitter: 0.0
-    tasks_per_batch: 5
-    task_weight: 0.0
+    tasks_per_batch: 2
+    task_weight: 0.5
 trainer:
-  max_steps: 250
+  max_steps: 800

@@ -1,10 +1,8 @@
 import pytest
 import torch
 
-from cc_meta.colorimetry.angles import angular_error
-from cc_meta.data.crops import jitter_gains, random_crops, whole_images
+from cc_meta.data.crops import random_crops, whole_images
 from cc_meta.data.datamodule import EpisodeDataModule
-from cc_meta.data.episode import Episode, Support
 from cc_meta.errors import InputError
 
 
@@ -44,25 +42,6 @@ def test_a_whole_image_at_half_size_is_the_mean_of_four_pixels():
     assert torch.allclose(whole_images(pixels, 8), means / means.amax((1, 2, 3), keepdim=True))
 
 
-def test_jitter_changes_images_and_labels_together():
-    torch.manual_seed(0)
-    lights = torch.rand(4, 5, 3) + 0.1
-    greys = lights[..., None, None]
-    after = jitter_gains(Episode(Support(greys, lights, lights), greys, lights), 0.2, 0.1)
-    assert angular_error(after.lights, lights).mean() > 3
-    assert angular_error(after.images[..., 0, 0], after.lights).max() < 1e-3
-    assert angular_error(after.support.images[..., 0, 0], after.support.lights).max() < 1e-3
-
-
-def test_camera_jitter_moves_the_locus_with_the_labels_and_leaves_an_absent_one():
-    lights = torch.rand(2, 5, 3) + 0.1
-    locus = lights * torch.tensor([1, 0])[:, None, None]
-    greys = lights[..., None, None]
-    after = jitter_gains(Episode(Support(greys, lights, locus), greys, lights), 0.2, 0).support
-    assert angular_error(after.locus[0], after.lights[0]).max() < 1e-3
-    assert not after.locus[1].any()
-
-
 def test_an_episode_depends_only_on_the_seed_and_its_number(tiny_folder, device):
     def images(number, **settings):
         data = episodes(tiny_folder, device, **settings)
@@ -75,7 +54,7 @@ def test_an_episode_depends_only_on_the_seed_and_its_number(tiny_folder, device)
 
 
 def test_labels_can_come_without_their_images(tiny_folder):
-    data = episodes(tiny_folder, support_images=False, camera_jitter=0.1)
+    data = episodes(tiny_folder, support_images=False)
     support = data.episode(data.draw(0)).support
     assert (support.images.shape, support.lights.shape) == ((4, 0, 3, 12, 12), (4, 3, 3))
 
