@@ -11,6 +11,7 @@ model:
     init_args:
       inner_rate: 1.0e-3
       first_order: false
+      compiled: true
 data:
   init_args:
     image_size: 256
