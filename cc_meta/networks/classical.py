@@ -86,4 +86,4 @@ class GreyEdge(ShadesOfGrey):
         relief = images - images.amax(dim=(2, 3), keepdim=True)
         padded = functional.pad(relief, [radius] * 4, mode="replicate")
         slopes = functional.conv2d(padded, kernels, groups=3)
-        return torch.hypot(slopes[:, ::2], slopes[:, 1::2]) * clear_of_masks(images, radius)
+        return slopes.unflatten(1, (3, 2)).norm(dim=2) * clear_of_masks(images, radius)

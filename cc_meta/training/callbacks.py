@@ -78,20 +78,17 @@ class Recorder(Callback):
 
 
 class ProgressFile(Callback):
-    """Tells another process how far training is, by a number in a file.
+    """Tells another process what share of its steps a trainer has taken, by a file in `folder`."""
 
-    Args:
-        path: The file.
-        start: What it holds before the first step.
-        end: What it holds after the last.
-    """
-
-    def __init__(self, path: Path, start: float, end: float) -> None:
-        self.path, self.start, self.end = path, start, end
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / ".progress"
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
         """Rewrite the file whenever the loss is reported."""
         if trainer.is_global_zero and trainer.global_step % trainer.log_every_n_steps == 0:
-            done = trainer.global_step / trainer.max_steps
             with replacing(self.path) as draft:
-                draft.write_text(str(self.start + (self.end - self.start) * done))
+                draft.write_text(str(trainer.global_step / trainer.max_steps))
+
+    def read(self) -> float:
+        """Return the share, from 0 to 1."""
+        return float(self.path.read_text()) if self.path.exists() else 0.0

@@ -19,6 +19,8 @@ from cc_meta.training.callbacks import ProgressFile
 from cc_meta.training.experiment import Config, Experiment
 from cc_meta.training.warm_start import warm_start
 
+TRAINING_SHARE = 0.9  # Of a job's time after its warm start. The rest is scoring.
+
 
 @dataclass(frozen=True)
 class FoldJob:
@@ -50,7 +52,9 @@ class FoldJob:
         """Return about how much of it is done, from 0 to 1."""
         if self.finished:
             return 1.0
-        return float(self._progress.read_text()) if self._progress.exists() else 0.0
+        own = TRAINING_SHARE * ProgressFile(self.folder).read()
+        warm = ProgressFile(self.folder.parent).read()
+        return (warm + own) / 2 if self.config["warm_start"]["steps"] else own
 
     def complete(self) -> None:
         """Do whatever of it is not yet done."""
@@ -58,10 +62,6 @@ class FoldJob:
             if not self.finished:
                 torch.set_num_threads(self.run.info["threads"])
                 self._train_and_score(self._experiment())
-
-    @property
-    def _progress(self) -> Path:
-        return self.folder / ".progress"
 
     def _experiment(self) -> Experiment:
         config = copy.deepcopy(self.config)
@@ -79,11 +79,10 @@ class FoldJob:
         title, loggers = f"{self.variant} {self.fold}", experiment.trainer.loggers
         with tracked(loggers, self.folder, title, self.run.path.name, config) as trackers:
             shared = self.run.fold_path(self.fold)
-            warm_seconds = warm_start(experiment, shared, ProgressFile(self._progress, 0, 0.4))
+            warm_seconds = warm_start(experiment, shared, ProgressFile(shared))
             record: Config = {"curve": [], "seconds": 0.0}
             if experiment.has_weights and experiment.trainer.max_steps:
-                begun = self.progress()
-                record = experiment.train_to_end(ProgressFile(self._progress, begun, 0.9))
+                record = experiment.train_to_end(ProgressFile(self.folder))
             started = time.monotonic()
             tables = self._score(experiment)
             seconds = {
