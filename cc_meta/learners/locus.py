@@ -1,16 +1,14 @@
 """Adapt in one forward pass, from labels, a locus, both or neither."""
 
-import torch
 from torch import Tensor
-from torch.nn import functional
 
 from cc_meta.colorimetry.angles import angular_loss
 from cc_meta.data.episode import Episode, Support
 from cc_meta.learners.base import Estimate, Learner, State
 from cc_meta.learners.locus_augment import augment
 from cc_meta.learners.locus_evidence import evidence_of, spoil
-from cc_meta.networks.locus import Belief, LocusNetwork
-from cc_meta.networks.locus_plane import plane_to_rgb, rgb_to_plane
+from cc_meta.networks.locus import LocusNetwork
+from cc_meta.networks.locus_plane import rgb_to_plane
 from cc_meta.networks.locus_prior import Prior
 
 ANGLE_WEIGHT = 20.0
@@ -22,7 +20,8 @@ class LocusLearner(Learner):
 
     Args:
         network: The model.
-        bound_scale: From the error that a belief expects of itself to the 90% bound.
+        bound_scale: From the error that a belief expects of itself to the 90% bound. The default
+            was fitted on the Canon5D and NikonD810, held out with their datasets.
     """
 
     network: LocusNetwork
@@ -38,7 +37,7 @@ class LocusLearner(Learner):
         belief = self.network.believe(self.network.prior(evidence), episode.images)
         truth = rgb_to_plane(episode.lights) - belief.centres
         # The target is a Gaussian of half a bin.
-        bins = (belief.offsets - truth[:, :, None]) / self.network.grid.step
+        bins = (belief.grid.points - truth[:, :, None]) / belief.grid.step
         target = (-2 * bins.square().sum(dim=3)).softmax(dim=2)
         surprise = -(target * belief.log_probabilities).sum(dim=2)
         return (surprise + ANGLE_WEIGHT * angular_loss(belief.lights(), episode.lights)).mean()
@@ -51,14 +50,4 @@ class LocusLearner(Learner):
         """Return each belief's mean, and a bound from its spread."""
         belief = self.network.believe(Prior(**state), images)
         lights = belief.lights()
-        return Estimate(lights, self.bound_scale * _expected_error(belief, lights))
-
-
-def _expected_error(belief: Belief, lights: Tensor) -> Tensor:
-    """Return the mean distance in degrees, ``(T, Q)``, from `lights` to what `belief` believes."""
-    candidates = plane_to_rgb(belief.centres)[..., None] * plane_to_rgb(belief.offsets).T
-    chords = (
-        functional.normalize(candidates, dim=2) - functional.normalize(lights, dim=2)[..., None]
-    )
-    distances = chords.square().sum(dim=2).sqrt()
-    return torch.rad2deg((belief.log_probabilities.exp() * distances).sum(dim=2))
+        return Estimate(lights, self.bound_scale * belief.expected_error(lights))

@@ -3,6 +3,7 @@
 import math
 
 import torch
+from torch import Tensor
 
 from cc_meta.data.episode import Support
 from cc_meta.networks.locus_plane import rgb_to_plane
@@ -25,23 +26,33 @@ def evidence_of(support: Support) -> Evidence:
 def spoil(evidence: Evidence) -> Evidence:
     """Return what a user might have had of each task's evidence: less, lopsided or partly wrong.
 
-    The number of labels kept is even in its logarithm, from one to all. Shapes stay the same.
+    The number of labels kept is even in its logarithm, from one to all. The first are kept,
+    so they must come in random order. Shapes stay the same.
     """
     labels, _, locus, has_locus = evidence
     tasks, shots = labels.shape[:2]
     amount, kind, lopsided, careless = torch.rand(4, tasks, 1, device=labels.device)
-    luck, slip = torch.rand(2, tasks, shots, device=labels.device)
+    slip = torch.rand(tasks, shots, device=labels.device)
 
     has_locus = has_locus * (kind < LOCUS_ONLY + LOCUS_AND_LABELS)
     unlabelled = ((kind < LOCUS_ONLY) & (has_locus > 0)) | (kind > 1 - NOTHING)
     count = (amount * math.log(shots + 1)).exp().floor() * ~unlabelled
-    leaning = 4 * torch.randn_like(amount) * (lopsided < LOPSIDED)
-    place = (luck + leaning * labels[..., 0]).argsort(dim=1).argsort(dim=1)
+    kept = torch.arange(shots, device=labels.device) < count
+    if shots:
+        labels = torch.where(lopsided[..., None] < LOPSIDED, _lean(labels), labels)
 
     wrong = (careless < CARELESS) & (slip < 0.1)
     noise = torch.randn_like(labels) * (LABEL_NOISE + WRONG_LABEL_NOISE * wrong[..., None])
     shift, tilt = LOCUS_NOISE * torch.randn(2, tasks, 1, 2, device=locus.device)
     along = torch.linspace(-1, 1, locus.shape[1], device=locus.device)[:, None]
-    return Evidence(
-        labels + noise, (place < count).to(labels), locus + shift + tilt * along, has_locus
-    )
+    return Evidence(labels + noise, kept.to(labels), locus + shift + tilt * along, has_locus)
+
+
+def _lean(labels: Tensor) -> Tensor:
+    """Draw `labels`, ``(T, K, 2)``, again with replacement, favouring the warm or the cool.
+
+    Few labels are tungsten, so only repeats can make ten of them.
+    """
+    logits = 8 * torch.randn_like(labels[:, :1, :1]) * labels[:, None, :, 0]
+    gumbel = -(-torch.rand_like(logits.expand(-1, labels.shape[1], -1)).log()).log()
+    return labels.gather(1, (logits + gumbel).argmax(dim=2, keepdim=True).expand_as(labels))

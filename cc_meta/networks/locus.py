@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from cc_meta.networks.base import Network
 from cc_meta.networks.locus_plane import Grid, plane_to_rgb, rgb_to_plane
@@ -26,16 +27,23 @@ class Belief(NamedTuple):
     Attributes:
         log_probabilities: ``(T, Q, G)``.
         centres: ``(T, Q, 2)``, where each image's grid lies in the plane.
-        offsets: ``(G, 2)``, the candidates as seen from a centre.
+        grid: The candidates, as seen from a centre.
     """
 
     log_probabilities: Tensor
     centres: Tensor
-    offsets: Tensor
+    grid: Grid
 
     def lights(self) -> Tensor:
         """Return the mean, ``(T, Q, 3)``, as camera RGB that sums to 1."""
-        return plane_to_rgb(self.centres + self.log_probabilities.exp() @ self.offsets)
+        return plane_to_rgb(self.centres + self.log_probabilities.exp() @ self.grid.points)
+
+    def expected_error(self, lights: Tensor) -> Tensor:
+        """Return the candidates' mean distance in degrees, ``(T, Q)``, from RGB, ``(T, Q, 3)``."""
+        candidates = plane_to_rgb(self.centres)[..., None] * self.grid.gains
+        directions = candidates * candidates.square().sum(dim=2, keepdim=True).rsqrt()
+        chords = (directions - functional.normalize(lights, dim=2)[..., None]).square().sum(dim=2)
+        return torch.rad2deg((self.log_probabilities.exp() * chords.sqrt()).sum(dim=2))
 
 
 class LocusNetwork(Network):
@@ -89,4 +97,4 @@ class LocusNetwork(Network):
         camera_maps = torch.cat(camera, dim=2).flatten(0, 1).unflatten(2, self.grid.shape)
         scores = convolve(self.scorer, torch.cat([scene, camera_maps], dim=1))
         posterior = (2 * scores.view_as(log_prior) + log_prior).log_softmax(dim=2)
-        return Belief(posterior, centres, self.grid.points)
+        return Belief(posterior, centres, self.grid)

@@ -35,11 +35,13 @@ class Grid(nn.Module):
         warmths: ``(A,)``.
         tints: ``(B,)``.
         points: ``(A × B, 2)``, by warmth and then tint.
+        gains: ``(3, A × B)``, the same points as RGB.
     """
 
     warmths: Tensor
     tints: Tensor
     points: Tensor
+    gains: Tensor
     last: Tensor
     corners: Tensor
 
@@ -47,10 +49,12 @@ class Grid(nn.Module):
         super().__init__()
         self.shape, self.step = shape, step
         warmths, tints = ((torch.arange(side) - (side - 1) / 2) * step for side in shape)
+        points = torch.cartesian_prod(warmths, tints)
         tables = {
             "warmths": warmths,
             "tints": tints,
-            "points": torch.cartesian_prod(warmths, tints),
+            "points": points,
+            "gains": plane_to_rgb(points).T.contiguous(),
             "last": torch.tensor(shape)[:, None] - 1.0,
             "corners": torch.tensor([0, 1, shape[1], shape[1] + 1])[:, None],
         }
