@@ -95,9 +95,9 @@ class Scorer(nn.Module):
 
 
 def convolve(layers: nn.Module, maps: Tensor) -> Tensor:
-    """Run `layers` in bfloat16 while training, which halves its time, and otherwise as they are."""
+    """Run `layers`, in bfloat16 while training on hardware that has it, which halves the time."""
     maps = maps.contiguous(memory_format=torch.channels_last)
-    if not layers.training:
+    if not (layers.training and (maps.is_cuda or torch.cpu.get_capabilities().get("avx512_bf16"))):
         return layers(maps).contiguous()
     with torch.autocast(maps.device.type, torch.bfloat16, cache_enabled=False):
         return layers(maps).float().contiguous()
