@@ -71,7 +71,7 @@ class EpisodeDataModule(LightningDataModule):
         tasks_per_batch: int = 5,
         task_weight: float = 0.0,
         support_images: bool = True,
-        trials: list[Trial] | None = None,
+        trials: tuple[Trial, ...] = (),  # jsonargparse would blend one list of them into the next.
         draws: int = 10,
         spectra: str | None = None,
         seed: int = 0,
@@ -92,7 +92,7 @@ class EpisodeDataModule(LightningDataModule):
         self.tasks, self.bins, self.shots, self.queries = tasks, bins, shots, queries
         self.tasks_per_batch, self.task_weight = tasks_per_batch, task_weight
         self.support_images = support_images
-        self.trials, self.draws = trials or [Trial()], draws
+        self.trials, self.draws = trials or (Trial(),), draws
         self.spectra = Path(spectra) if spectra else None
         self.seed = seed
         self.train_cameras: list[str] = []

@@ -102,7 +102,7 @@ def test_errors_belong_to_their_images():
 
 
 def test_grey_world_on_the_real_thumbnails_has_its_known_means(shared):
-    data = EpisodeDataModule(str(shared / "thumbnails"), crop_size=64, trials=[Trial(shots=0)])
+    data = EpisodeDataModule(str(shared / "thumbnails"), crop_size=64, trials=(Trial(shots=0),))
     exams = data.exams(["Canon1D", "Canon5D", "Canon550D"])
     errors = pd.concat([evaluate(Baseline(GreyWorld()), exam, "g", CPU).errors for exam in exams])
     summary = benchmark_results(errors, pd.concat([exam.images.table for exam in exams]))

@@ -106,3 +106,9 @@ def test_with_no_data_the_cameras_are_simulated_and_the_recipe_is_short():
     *_, lslr = plan_variants(["lslr"], "camera", None, []).values()
     assert lslr.settings["recipe"] == "quick-demo"
     assert lslr.datamodule.images.table["dataset"].str.startswith("simulated").all()
+
+
+def test_a_list_of_trials_takes_nothing_from_the_list_that_it_replaces(tiny):
+    trials = "--data.trials=[{shots: 1}, {name: nn, tasks: nearest}]"
+    baseline = plan_variants(["lslr"], "camera", None, [*tiny, trials])["baseline"]
+    assert [trial.tasks for trial in baseline.datamodule.trials] == [None, None]
