@@ -30,7 +30,7 @@ def bin_edges(kelvin: np.ndarray, bins: int) -> np.ndarray:
     """
     low = np.quantile(kelvin, TRIMMED_SHARE, method="higher")
     high = np.quantile(kelvin, 1 - TRIMMED_SHARE, method="lower")
-    return np.geomspace(*sorted([low, high]), bins + 1)
+    return np.geomspace(min(low, high), max(low, high), bins + 1)
 
 
 def assign_bins(kelvin: np.ndarray, bins: int) -> np.ndarray:

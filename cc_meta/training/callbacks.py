@@ -31,7 +31,7 @@ class Recorder(Callback):
         """Start the clock."""
         self._started = time.monotonic() - self.seconds
 
-    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, *_: Any) -> None:
         """Note the loss, and report and save when it is time."""
         self._losses.append(outputs["loss"].detach().clone())
         if len(self._losses) == trainer.log_every_n_steps * trainer.accumulate_grad_batches:
@@ -83,7 +83,7 @@ class ProgressFile(Callback):
     def __init__(self, folder: Path) -> None:
         self.path = folder / ".progress"
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
         """Rewrite the file whenever the loss is reported."""
         if trainer.is_global_zero and trainer.global_step % trainer.log_every_n_steps == 0:
             with replacing(self.path) as draft:

@@ -84,7 +84,7 @@ class Experiment(LightningCLI):
 
     def instantiate_trainer(self, **kwargs: Any) -> Any:
         """Build the trainer, with the recorder last so that it saves what others have done."""
-        trainer = super().instantiate_trainer(**kwargs)
+        trainer: Any = super().instantiate_trainer(**kwargs)
         if trainer.max_steps < 0:
             raise InputError("Episodes never run out. Set --trainer.max_steps to 0 or more.")
         trainer.callbacks.append(Recorder())

@@ -55,7 +55,7 @@ class SingleFold(Experiment):
         self.save_settings()
         for note in self.datamodule.left_out:
             print(note, file=sys.stderr)
-        if not self.trainer.fast_dev_run:
+        if not self.config.fit.trainer.fast_dev_run:
             # DDP hands the first rank's weights to the others.
             warm_start(self, self.folder)
 

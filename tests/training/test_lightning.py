@@ -66,7 +66,9 @@ def test_the_paper_recipe_has_the_papers_values_and_none_of_the_quick_ones(tiny_
 
 def test_the_baseline_gets_its_rivals_training_and_overrides(tiny):
     args = [*tiny, "--model.learner.first_order=false", "--trainer.max_steps=77"]
-    plan = plan_variants([], "camera", None, ["-c", "metasgd", "-c", str(SHIPPED / "base.yaml"), *args])
+    plan = plan_variants(
+        [], "camera", None, ["-c", "metasgd", "-c", str(SHIPPED / "base.yaml"), *args]
+    )
     assert list(plan) == ["grey-world", "baseline", "metasgd"]
     assert [plan[name].trainer.max_steps for name in plan] == [0, 77, 77]
     assert plan["metasgd"].model.learner.describe() == "second order"
