@@ -50,4 +50,5 @@ def main(args: Sequence[str]) -> int:
 
 def run() -> None:
     """Run the process's command line and exit."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(main(sys.argv[1:]))

@@ -142,10 +142,10 @@ def _unify_spellings(table: Table, column: str) -> None:
     """
     rows = [row for row in table.rows.values() if column in row]
     first: dict[str, str] = {}
-    spellings = {
-        name: first.setdefault(" ".join(_fold(name).split()), " ".join(name.split()))
-        for name in dict.fromkeys(row[column] for row in rows)
-    }
+    spellings = {}
+    for name in dict.fromkeys(row[column] for row in rows):
+        tidy = " ".join(unicodedata.normalize("NFC", name).split())
+        spellings[name] = first.setdefault(_fold(tidy), tidy)
     for row in rows:
         row[column] = spellings[row[column]]
 

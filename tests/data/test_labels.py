@@ -89,6 +89,11 @@ def test_one_camera_is_not_split_by_its_spelling(tmp_path):
     assert [label.camera for label in labels] == ["My Cam", "My Cam", ""]
 
 
+def test_a_cameras_accents_read_the_same_however_they_were_composed(tmp_path):
+    (label,) = read(tmp_path, "image,camera,r,g,b\na,Noe\u0308,1,1,1")
+    assert label.camera == "No\u00eb"
+
+
 def test_an_oversized_table_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="over the limit"):
