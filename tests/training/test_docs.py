@@ -50,7 +50,7 @@ def test_the_readme_white_balances_a_raw_file(shared):
     assert pd.read_csv("estimates.csv")["cct"].between(2500, 7000).tolist() == [True]
 
 
-@pytest.mark.parametrize(("number", "method"), enumerate(["pixelnet", "gain"]))
+@pytest.mark.parametrize(("number", "method"), [(0, "pixelnet"), (1, "gain")])
 def test_the_example_network_and_learner_train(number, method, loco, monkeypatch):
     page = "docs/extending.md"
     monkeypatch.setattr(sys, "path", [*sys.path, str(Path.cwd())])
