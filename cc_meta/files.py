@@ -19,6 +19,11 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
 
 
+def is_vacant(path: Path) -> bool:
+    """Say whether `path` is a new or empty folder."""
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+
 def cache_folder() -> Path:
     """Return the folder for whatever can be computed again: `CC_META_CACHE`, or the user's."""
     return Path(os.environ.get("CC_META_CACHE") or user_cache_path("cc-meta"))

@@ -30,8 +30,6 @@ def whole_images(pixels: Tensor, size: int) -> Tensor:
 
 def _resample(pixels: Tensor, size: int, centre: Tensor, reach: Tensor) -> Tensor:
     """Sample boxes given as ``(N, 2)`` x and y, where the image spans -1 to 1."""
-    if not len(pixels):
-        return torch.zeros(0, 3, size, size, device=pixels.device)
     ticks = torch.linspace(1 / size - 1, 1 - 1 / size, size, device=pixels.device)
     x, y = (centre[..., None] + reach[..., None] * ticks).unbind(dim=1)
     pixels = pixels.float()

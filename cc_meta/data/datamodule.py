@@ -142,7 +142,7 @@ class EpisodeDataModule(LightningDataModule):
         """Move what episodes are made from to the device that trains."""
         loci = [camera_locus(name) for name in self.train_cameras]
         table = torch.stack([_no_locus() if locus is None else locus for locus in loci])
-        self._loci = table[self.camera_ids.cpu()].to(device)
+        self._loci = table[self.camera_ids].to(device)
         self._pixels = self.train_set.pixels.to(device)
         self._lights = self.train_set.lights.to(device)
 

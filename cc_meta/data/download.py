@@ -17,7 +17,7 @@ from cc_meta.data.layouts.item import public_label
 from cc_meta.data.layouts.source import parsing
 from cc_meta.data.parallel import map_images
 from cc_meta.errors import InputError
-from cc_meta.files import replacing
+from cc_meta.files import is_vacant, replacing
 
 NOTICE_NAME = "SOURCES.txt"
 
@@ -52,7 +52,7 @@ class Download:
 
     def fetch(self, out: Path) -> None:
         """Write the data to a new or empty folder, whole or not at all."""
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if not is_vacant(out):
             raise InputError(f"{out}: it holds something else. Give a new or empty --out.")
         with replacing(out.resolve()) as draft, TemporaryDirectory(dir=draft.parent) as scratch:
             checkouts = [Path(scratch, str(number)) for number in range(len(self.repositories))]

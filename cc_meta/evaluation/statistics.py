@@ -3,20 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from cc_meta.data.cameras import NUS_CAMERAS
+
 ANGLES = ["mean", "median", "trimean", "best25", "worst25", "geomean"]
 STATISTICS = [*ANGLES, "within3"]
 SERIES = ["method", "shots"]
 TUNING_CAMERAS = {"Canon5D", "NikonD810"}
-NUS_8 = {
-    "Canon1DsMkIII",
-    "Canon600D",
-    "FujifilmXM1",
-    "NikonD5200",
-    "OlympusEPL6",
-    "PanasonicGX1",
-    "SamsungNX2000",
-    "SonyA57",
-}
+NUS_8 = set(NUS_CAMERAS) - {"NikonD40"}
 GEOMETRIC, POOLED = "geometric mean over cameras", "images pooled"
 
 

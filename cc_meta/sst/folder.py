@@ -15,7 +15,7 @@ from cc_meta.data.labelled import read_labelled
 from cc_meta.data.labels import TABLE_NAME, Label, read_labels, write_labels
 from cc_meta.data.raw import RAW_SUFFIXES
 from cc_meta.errors import InputError
-from cc_meta.files import replacing
+from cc_meta.files import is_vacant, replacing
 from cc_meta.sst.transfer import SensorTransfer
 from spectral_db.cameras import Camera
 from spectral_db.catalogue import Catalogue
@@ -83,7 +83,7 @@ def transfer_folder(
     Raises:
         InputError: `out` is in use, a camera is unknown, or a label or image is bad.
     """
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+    if not is_vacant(out):
         raise InputError(f"{out}: it already exists. Choose a new or empty folder for --out.")
     labels = [replace(label, camera=label.camera or source) for label in read_labels(root)]
     names = _output_names(labels)

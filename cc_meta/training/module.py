@@ -66,8 +66,7 @@ class WhiteBalanceModule(LightningModule):
         if not (self.cuda_graph and self.device.type == "cuda" and self.trainer.world_size == 1):
             return self.learner.loss(episode)
         if self._graphed is None:
-            with torch.random.fork_rng([self.device]):
-                self._graphed = GraphedLoss(self.learner, episode)
+            self._graphed = GraphedLoss(self.learner, episode)
         return self._graphed(episode)
 
     def on_train_end(self) -> None:

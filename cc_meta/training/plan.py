@@ -10,6 +10,7 @@ from cc_meta.errors import InputError
 from cc_meta.evaluation.draws import check_size
 from cc_meta.evaluation.folds import make_folds
 from cc_meta.evaluation.run_folder import RunFolder
+from cc_meta.files import is_vacant
 from cc_meta.training.experiment import Experiment
 from cc_meta.training.variants import digest
 
@@ -107,7 +108,7 @@ def _check_variant(name: str, experiment: Experiment, first: Experiment, scored:
 
 def _joined(info: Info, path: Path) -> RunFolder:
     path = path.absolute()
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+    if is_vacant(path):
         return RunFolder(path, info)
     if not (path / "run.json").exists():
         raise InputError(f"{path} holds files that are not a run's. Choose another --out.")
