@@ -212,6 +212,7 @@ class EpisodeDataModule(LightningDataModule):
     def val_dataloader(self) -> Any:
         """Return the validation cameras' exams. Without any, ``validate`` scores the trained."""
         assert self.trainer is not None
+        self._refuse_seen(self.val_cameras, "val_cameras")
         fallback = [] if self.trainer.state.fn == "fit" else self.train_cameras
         return _Exams(self.exams(self.val_cameras or fallback))
 
@@ -219,12 +220,15 @@ class EpisodeDataModule(LightningDataModule):
         """Return the held-out cameras' exams."""
         if not self.test_cameras:
             raise InputError("No camera is held out. Name one with --data.test_cameras.")
-        if seen := sorted(set(self.test_cameras) & set(self.train_cameras)):
+        self._refuse_seen(self.test_cameras, "test_cameras")
+        return _Exams(self.exams(self.test_cameras))
+
+    def _refuse_seen(self, cameras: list[str], option: str) -> None:
+        if seen := sorted(set(cameras) & set(self.train_cameras)):
             raise InputError(
                 f"The checkpoint was trained on {', '.join(seen)}, so its score there would "
-                "mean nothing. Train with the same --data.test_cameras."
+                f"mean nothing. Train with the same --data.{option}."
             )
-        return _Exams(self.exams(self.test_cameras))
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, index: int) -> Any:
         """Turn a draw into an episode on the device. The evaluator moves an exam's images."""

@@ -25,6 +25,8 @@ def test_fit_then_validate_and_test_from_its_config(tiny, capsys, weights):
 
     assert main(["test", *saved, "--data.test_cameras=SimulatedC"]) == 1
     assert "was trained on SimulatedC" in capsys.readouterr().err
+    assert main(["validate", *saved, "--data.val_cameras=SimulatedC"]) == 1
+    assert "was trained on SimulatedC" in capsys.readouterr().err
     assert main(["test", *saved[:2]]) == 1
     assert "--ckpt_path" in capsys.readouterr().err
 
