@@ -16,6 +16,7 @@ from cc_meta.evaluation.evaluator import evaluate
 from cc_meta.evaluation.statistics import camera_results
 from cc_meta.learners.base import Learner
 from cc_meta.training.cuda_graph import GraphedLoss
+from cc_meta.training.muon import MuonAdamW, is_wide
 
 Schedule = Literal["one-cycle", "exponential"]
 WARM_UP_SHARE = 0.1
@@ -23,17 +24,19 @@ FINAL_SHARE_OF_RATE = 0.1
 
 
 class WhiteBalanceModule(LightningModule):
-    """Trains a learner on episodes with AdamW, and scores it on exams.
+    """Trains a learner on episodes, and scores it on exams.
 
     Args:
         learner: What to train.
         learning_rate: The highest rate of the network's weights: the paper's β.
         step_size_learning_rate: The same for the learner's other parameters, its step sizes.
-        weight_decay: AdamW's, on the network's weights.
+        weight_decay: Decoupled, on the network's weights.
         schedule: "one-cycle" rises for a tenth of training and falls to zero on a cosine.
             "exponential" falls to a tenth.
         cuda_graph: On a GPU, record one step and replay it. If null, only for the shipped
             learners and networks, since a replay skips whatever Python code would decide anew.
+        muon_learning_rate: If above 0, the network's wide layers train by Muon at this rate.
+            All else trains by AdamW.
     """
 
     def __init__(
@@ -44,6 +47,7 @@ class WhiteBalanceModule(LightningModule):
         weight_decay: float = 0.0,
         schedule: Schedule = "one-cycle",
         cuda_graph: bool | None = None,
+        muon_learning_rate: float = 0.0,
     ) -> None:
         super().__init__()
         require_at_least(
@@ -51,10 +55,12 @@ class WhiteBalanceModule(LightningModule):
             learning_rate=learning_rate,
             step_size_learning_rate=step_size_learning_rate,
             weight_decay=weight_decay,
+            muon_learning_rate=muon_learning_rate,
         )
         self.save_hyperparameters(logger=False)
         self.learner = learner
         self.learning_rate, self.step_size_learning_rate = learning_rate, step_size_learning_rate
+        self.muon_learning_rate = muon_learning_rate
         self.weight_decay, self.schedule = weight_decay, schedule
         parts = (learner, learner.network)
         shipped = all(type(part).__module__.startswith("cc_meta.") for part in parts)
@@ -82,14 +88,18 @@ class WhiteBalanceModule(LightningModule):
         self._log_exam("test", exam)
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        """Return AdamW, with its rates scheduled over ``trainer.max_steps``."""
+        """Return the optimiser, with its rates scheduled over ``trainer.max_steps``."""
         weights = list(self.learner.network.parameters())
         others = [p for p in self.learner.parameters() if all(p is not w for w in weights)]
+        wide = [weight for weight in weights if self.muon_learning_rate and is_wide(weight)]
+        narrow = [p for p in weights if all(p is not w for w in wide)]
         groups: list[dict[str, Any]] = [
-            {"params": weights, "lr": self.learning_rate, "weight_decay": self.weight_decay},
+            {"params": narrow, "lr": self.learning_rate},
             {"params": others, "lr": self.step_size_learning_rate, "weight_decay": 0.0},
         ]
-        optimizer = torch.optim.AdamW(groups, foreach=True)
+        if wide:
+            groups.append({"params": wide, "lr": self.muon_learning_rate, "muon": True})
+        optimizer = MuonAdamW(groups, weight_decay=self.weight_decay, foreach=True)
         schedule, steps = self.schedule, self.trainer.max_steps
         scheduler = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: share_of_rate(schedule, step, steps)
