@@ -14,6 +14,8 @@ def random_crops(pixels: Tensor, size: int, min_crop: float) -> Tensor:
         min_crop: The shortest side of a square, as a share of the image's.
     """
     draws = torch.rand(len(pixels), 4, device=pixels.device)
+    if min_crop == 1 and size == pixels.shape[-1]:
+        return pixels.where(draws[:, 3:, None, None] < 0.5, pixels.flip(3)).float()
     side = min_crop + (1 - min_crop) * draws[:, :1]
     centre = (1 - side) * (2 * draws[:, 1:3] - 1)
     width = torch.where(draws[:, 3:] < 0.5, side, -side)

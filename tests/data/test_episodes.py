@@ -36,6 +36,16 @@ def test_crops_vary_in_size_and_direction():
     assert 70 < (sides < 0).sum() < 130
 
 
+def test_a_crop_of_everything_is_the_image_or_its_mirror():
+    torch.manual_seed(0)
+    image = torch.rand(3, 8, 8).half()
+    crops = random_crops(image.expand(200, -1, -1, -1), 8, 1.0)
+    same, mirrored = ((crops == each).flatten(1).all(dim=1) for each in (image, image.flip(2)))
+    assert crops.dtype == torch.float32
+    assert (same ^ mirrored).all()
+    assert 70 < mirrored.sum() < 130
+
+
 def test_a_whole_image_at_half_size_is_the_mean_of_four_pixels():
     pixels = torch.rand(2, 3, 16, 16, generator=torch.Generator().manual_seed(0)) + 0.1
     means = torch.nn.functional.avg_pool2d(pixels, 2)
