@@ -9,12 +9,13 @@ import ctypes
 import itertools
 import math
 import os
+import platform
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import peers
@@ -107,17 +108,28 @@ def peak_megabytes(contender: Contender, device: str) -> float:
         contender.gradient(device)
         added = (torch.cuda.max_memory_allocated() - before) / 1e6
         return math.nan if contender.name.endswith("graph") else added
-    if sys.platform != "linux":
+    if platform.libc_ver()[0] != "glibc":
         return math.nan
+    # Resident memory would not do: it depends on what the allocator kept from other contenders.
+    before = peak = allocated_bytes()
+    with ThreadPoolExecutor(1) as pool:
+        step = pool.submit(contender.gradient, device)
+        while not wait([step], timeout=2e-4).done:
+            peak = max(peak, allocated_bytes())
+    return (peak - before) / 1e6
 
-    def resident_peak() -> float:
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")
-    before = resident_peak()
-    contender.gradient(device)
-    return resident_peak() - before
+def allocated_bytes() -> int:
+    """Return what glibc's allocator has handed out, to all threads."""
+
+    class Totals(ctypes.Structure):
+        _fields_ = [("counts", ctypes.c_size_t * 10)]
+
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = Totals
+    counts = mallinfo().counts
+    mapped, in_heaps = counts[4], counts[7]
+    return mapped + in_heaps
 
 
 def compare(case: Case, precisions: list[bool], compiled: bool, repeats: int) -> float:

@@ -45,6 +45,7 @@ class CompiledObjective(Objective):
         kind = self.lights.device.type
         key = (
             second_order,
+            torch.get_num_threads(),
             torch.is_autocast_enabled(kind) and torch.get_autocast_dtype(kind),
             *((part.shape, part.stride(), part.dtype, part.device) for part in self.given),
             *(value.requires_grad for value in self.others.values()),

@@ -24,11 +24,14 @@ from cc_meta.learners.objective import Objective, encode
 from cc_meta.learners.parallel import Result, is_pure, map_tasks
 from cc_meta.learners.step_sizes import Rule, StepSizes, layer_of
 
+COMPILED_TEAM = 2
+"""Threads to a compiled task. Two share its few fused operations well, in one task's memory."""
+
 
 class GradientLearner(Learner):
     """Learns weights from which a few gradient steps fit a new camera.
 
-    Tasks run as one batch on a GPU, and on a thread each on a CPU. A network with dropout or
+    Tasks run as one batch on a GPU, and share out the threads of a CPU. A network with dropout or
     running statistics (see `is_pure`) takes them one after another, as a plain loop would.
 
     Args:
@@ -83,12 +86,14 @@ class GradientLearner(Learner):
             )
         support, tasks = episode.support, len(episode.lights)
         objective: Callable[..., Objective] = Objective
+        team = 1
         if not torch.is_grad_enabled():
             with torch.inference_mode(False), torch.no_grad():
                 work = partial(self._query_loss, episode, objective)
                 return torch.stack(list(self._map(work, self.network, support))).sum() / tasks
         if self.compiled and self._is_pure(self.network, support):
             objective = partial(CompiledObjective, self._programs, not self.first_order)
+            team = COMPILED_TEAM
         trained = [weight for weight in self.parameters() if weight.requires_grad]
 
         def differentiate(network: nn.Module, task: int | slice) -> Tensor:
@@ -97,7 +102,7 @@ class GradientLearner(Learner):
             gradients = torch.autograd.grad(loss, trained, materialize_grads=True)
             return flatten([loss.detach(), *gradients])
 
-        mean = reduce(torch.add, self._map(differentiate, self.network, support)) / tasks
+        mean = reduce(torch.add, self._map(differentiate, self.network, support, team)) / tasks
         return with_gradient(mean[0], trained, mean[1:])
 
     def adapt(self, support: Support) -> State:
@@ -169,7 +174,11 @@ class GradientLearner(Learner):
         ]
 
     def _map(
-        self, work: Callable[[nn.Module, int | slice], Result], network: nn.Module, support: Support
+        self,
+        work: Callable[[nn.Module, int | slice], Result],
+        network: nn.Module,
+        support: Support,
+        team: int = 1,
     ) -> Iterator[Result]:
         """Do `work` on each task, or once on them all, whichever is quickest and safe."""
         tasks, on_cpu = len(support.lights), support.lights.is_cpu
@@ -177,7 +186,7 @@ class GradientLearner(Learner):
             if not on_cpu if self.batch_tasks is None else self.batch_tasks:
                 return iter([work(network, slice(None))])
             if on_cpu:
-                return map_tasks(work, network, tasks)
+                return map_tasks(work, network, tasks, team)
         return (work(network, task) for task in range(tasks))
 
     def _is_pure(self, network: nn.Module, support: Support) -> bool:

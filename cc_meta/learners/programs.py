@@ -17,7 +17,7 @@ aten = torch.ops.aten
 
 Program = Callable[..., Sequence[Tensor]]
 
-OPTIONS = {"cpp.threads": 1, "deterministic": True, "triton.autotune_pointwise": False}
+OPTIONS = {"deterministic": True, "triton.autotune_pointwise": False}
 
 CHEAP_FAN_IN = 64
 """A convolution with fewer weights per output is as quick to run again as to read from memory."""
@@ -36,8 +36,8 @@ def compile_halves(
 
     Returns:
         A program that maps the other arguments to those results and then what it kept, and one
-        that maps all the arguments and what was kept to the later results. Only convolutions are
-        kept: the second program works out the rest again.
+        that maps all the arguments and what was kept to the later results. Only convolutions and
+        means are kept: the second program works out the rest again.
     """
     trace, inputs, outputs = _trace(function, example)
     later = {inputs[-1]}
@@ -70,6 +70,8 @@ def _trace(
 def _is_costly(node: fx.Node) -> bool:
     if node.target is aten.convolution.default:
         return node.all_input_nodes[1].meta["val"][0].numel() >= CHEAP_FAN_IN
+    if node.target is aten.mean.dim:
+        return True
     source = node.all_input_nodes[0].target if node.target is operator.getitem else None
     return source is aten.convolution_backward.default
 
@@ -91,9 +93,10 @@ def _compile(trace: fx.GraphModule, inputs: list[fx.Node], outputs: list[fx.Node
     example: list[Any] = [
         torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device=t.device) for t in likes
     ]
+    options = OPTIONS | {"cpp.threads": torch.get_num_threads()}
     try:
         with torch.no_grad(), torch.autocast(example[0].device.type, enabled=False):
-            return _inductor.compile(fx.GraphModule(trace, copy.deepcopy(graph)), example, OPTIONS)
+            return _inductor.compile(fx.GraphModule(trace, copy.deepcopy(graph)), example, options)
     except RuntimeError as error:
         cause = str(error).strip().partition("\n")[0]
         warnings.warn(f"Training goes on more slowly, as compiling failed: {cause}", stacklevel=1)
