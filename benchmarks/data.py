@@ -1,4 +1,4 @@
-"""Time `load_folder` and `prepare` on generated images: python benchmarks/data.py [--full].
+"""Time `load_folder`, `prepare` and `download` on generated images, without start-up.
 
 `--full` adds a folder of 64,000 images, which takes 2 GB of temporary space.
 """
@@ -6,14 +6,17 @@
 import argparse
 import os
 import shutil
+import subprocess
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from cc_meta.data.download import DOWNLOADS, Download
 from cc_meta.data.folder import load_folder
 from cc_meta.data.images import write_image
 from cc_meta.data.labels import TABLE_NAME, Label, write_labels
@@ -30,6 +33,28 @@ def write_copies(folder: Path, names: list[str], shape: tuple[int, int]) -> None
             write_image(original, counts / 65535)
         else:
             (folder / name).hardlink_to(original)
+
+
+def local_thumbnails(folder: Path, count: int) -> Download:
+    """Return the thumbnails' download, from a new git repository of noise in their layout."""
+    rng, dataset = np.random.default_rng(0), folder / "dataset" / "NUS-SonyA57"
+    for kind, shape in [("numpy_data", (64, 64, 3)), ("numpy_labels", (3,))]:
+        (dataset / kind).mkdir(parents=True)
+        for number in range(count):
+            np.save(dataset / kind / f"SonyA57_{number}.npy", 0.1 + rng.random(shape, np.float32))
+    git = ["git", "-C", str(folder), "-c", "user.name=bench", "-c", "user.email=a@example.invalid"]
+    for arguments in ("init", "config uploadpack.allowFilter true", "add .", "commit -m Add"):
+        subprocess.run([*git, *arguments.split()], check=True, capture_output=True)
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    public = DOWNLOADS["thumbnails"]
+    local = replace(public.repositories[0], url=folder.as_uri(), commit=commit)
+    return replace(public, repositories=(local,))
+
+
+def fetch(download: Download, out: Path) -> None:
+    """Do what `cc-meta download` does."""
+    if not download.is_in(out):
+        download.fetch(out)
 
 
 def report(task: str, count: int, work: Callable[[], object]) -> None:
@@ -66,6 +91,10 @@ def main() -> None:
             np.savetxt(source / "cube+_gt.txt", np.ones((1707, 3)))
             work = partial(prepare, "cube+", source, source / "out", 256)
             report("`prepare cube+`, 2601×1732", count, work)
+            shutil.rmtree(source)
+        for count in (64, 6_400):
+            work = partial(fetch, local_thumbnails(source / "git", count), source / "out")
+            report("`download thumbnails`, from a local repository", count, work)
             shutil.rmtree(source)
 
 
