@@ -118,7 +118,7 @@ def print_conditions(model: Model, root: Path, camera: str) -> None:
     print_row(f"{PHONES} simulated phones, curves only", torch.cat(calibrated))
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def main() -> None:
     """Print the tables."""
     parser = argparse.ArgumentParser(description=__doc__)

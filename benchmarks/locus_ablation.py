@@ -37,18 +37,18 @@ class Change(NamedTuple):
 
 
 CHANGES = {
-    "Twice the steps": Change(("--trainer.max_steps=8000",)),
     "The recipe": Change(),
     "Another seed": Change(("--seed_everything=1",)),
+    "No context": Change(("--model.learner.network.gist=0",)),
+    "AdamW in place of Muon": Change(("--model.muon_learning_rate=0",)),
+    "No new scenes, but for crops": Change(
+        skipped=("_splice", "_skew", "_paint", "_shade", "_flatten", "_patchwork", "_clip")
+    ),
+    "No new sensors, blur or noise": Change(skipped=("_change_sensor", "_blur", "_add_noise")),
     "With SST: virtual cameras and new lights": Change(
         ("--config=sst-random", "--data.new_lights=recorded", "--data.phone_like=4")
     ),
     "With weight averaging": Change((f"--trainer.callbacks+={AVERAGING}",)),
-    "No new scenes, but for crops": Change(
-        skipped=("_splice", "_skew", "_paint", "_shade", "_flatten")
-    ),
-    "No new sensors": Change(skipped=("_change_sensor",)),
-    "No blur or noise": Change(skipped=("_blur", "_add_noise")),
 }
 
 

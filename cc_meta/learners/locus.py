@@ -20,13 +20,14 @@ class LocusLearner(Learner):
 
     Args:
         network: The model.
-        bound_scale: From the error that a belief expects of itself to the 90% bound. The default
-            was fitted on the Canon5D and NikonD810, held out with their datasets.
+        bound_scale: From the error that a belief expects of itself to the 90% bound. The Canon5D
+            needs 2.2 and the NikonD810 2.0, held out with their datasets. The default adds a
+            margin, as the model was tuned on those two.
     """
 
     network: LocusNetwork
 
-    def __init__(self, network: LocusNetwork, bound_scale: float = 2.2) -> None:
+    def __init__(self, network: LocusNetwork, bound_scale: float = 2.35) -> None:
         super().__init__()
         self.network, self.bound_scale = network, bound_scale
 

@@ -10,21 +10,28 @@ from torch.nn import functional
 from cc_meta.data.episode import Episode, Support
 from cc_meta.networks.locus_plane import plane_to_rgb, rgb_to_plane
 
+REAL_SCENES = 0.25
+"""The share of images whose surfaces stay as they were shot."""
+
 _TINY = 1e-9
 
 
 def augment(episode: Episode) -> Episode:
-    """Return the queries as new scenes, three quarters as wide, with a new sensor for each task."""
+    """Return the queries as new scenes, half as wide, with a new sensor for some tasks."""
     batch = episode.lights.shape[:2]
     balanced = (episode.images / episode.lights[..., None, None]).flatten(0, 1)
+    crops = _crop(balanced)
+    crops = crops / crops.mean(dim=(1, 2, 3), keepdim=True).clamp_min(_TINY)
+    real = _uniform(crops) < REAL_SCENES
     # An image's partner comes from another task.
-    scenes = _splice(_crop(balanced), partner=batch[1])
+    scenes = crops.where(real, _splice(crops, partner=batch[1]))
     valid = scenes.amin(dim=1, keepdim=True) > 0
     logs = _blur(scenes, valid.to(scenes)).clamp_min(_TINY).log()
-    logs = _add_noise(_flatten(_shade(_paint(_skew(logs)), partner=2 * batch[1])))
+    made_up = _patchwork(_flatten(_shade(_paint(_skew(logs)), partner=2 * batch[1])), valid)
+    logs = _add_noise(logs.where(real, made_up))
     lights = _relight(episode)
     images = (logs.exp() * valid).unflatten(0, batch) * lights[..., None, None]
-    return _change_sensor(Episode(episode.support, images, lights))
+    return _change_sensor(Episode(episode.support, _clip(images), lights))
 
 
 def _uniform(images: Tensor) -> Tensor:
@@ -47,12 +54,12 @@ def _ticks(side: int, like: Tensor) -> Tensor:
 
 
 def _crop(images: Tensor) -> Tensor:
-    """Sample a box a quarter to all of the image wide, perhaps mirrored or turned on its side.
+    """Sample a box half to all of the image wide, perhaps mirrored or turned on its side.
 
     Pixels are picked and never blended, so the histograms keep their real colours.
     """
-    ticks = _ticks(3 * images.shape[3] // 4, images)
-    width = 0.25 + 0.75 * _uniform(images).sqrt()
+    ticks = _ticks(images.shape[3] // 2, images)
+    width = 0.5 + 0.5 * _uniform(images).sqrt()
     height = (width * (0.1 * _normal(images)).exp()).clamp_max(1)
     x = ticks[:, None] * width * _sign(images) + (1 - width) * (2 * _uniform(images) - 1)
     y = ticks[:, None, None] * height + (1 - height) * (2 * _uniform(images) - 1)
@@ -63,7 +70,6 @@ def _crop(images: Tensor) -> Tensor:
 
 def _splice(images: Tensor, partner: int) -> Tensor:
     """In half the images, replace up to half with the image `partner` places before."""
-    images = images / images.mean(dim=(1, 2, 3), keepdim=True).clamp_min(_TINY)
     ticks = _ticks(images.shape[3], images)
     depth = torch.where(_uniform(images) < 0.5, ticks, ticks[:, None]) * _sign(images)
     replaced = (depth > 0.7 * _uniform(images)) & (_uniform(images) < 0.5)
@@ -110,6 +116,25 @@ def _flatten(logs: Tensor) -> Tensor:
     return torch.where(_uniform(logs) < 0.03, surface + colour, logs)
 
 
+def _patchwork(logs: Tensor, valid: Tensor, patches: int = 24) -> Tensor:
+    """Make some scenes a patchwork of the batch's colours, or of their opposites.
+
+    Without these the context learns what real scenes hold, and is lost before a chart or a poster.
+    """
+    count, shade = len(logs), logs.mean(dim=1, keepdim=True)
+    seen = ((logs - shade) * valid).transpose(0, 1).flatten(1)
+    colours = seen[:, torch.randint(seen.shape[1], (count, patches), device=logs.device)]
+    vividness = _sign(logs).clamp_min(-0.7) * (0.5 + _uniform(logs))
+    colours = colours.transpose(0, 1) * vividness[..., 0]
+    colours = colours + 0.6 * torch.randn_like(colours[:, :1])
+    ticks = _ticks(logs.shape[3], logs)
+    x, y = 2 * torch.rand(2, count, patches, 1, 1, device=logs.device) - 1
+    nearest = (ticks - x).abs().maximum((ticks[:, None] - y).abs()).min(dim=1).indices
+    surfaces = colours.gather(2, nearest.view(count, 1, -1).expand(-1, 3, -1)).view_as(logs)
+    texture = shade.clamp_min(-4) * _uniform(logs) + 0.4 * _uniform(logs) * torch.randn_like(shade)
+    return torch.where(_uniform(logs) < 0.15, surfaces + texture, logs)
+
+
 def _add_noise(logs: Tensor) -> Tensor:
     """Add grain, mostly faint, and to some images hot pixels."""
     hot = torch.rand_like(logs) < 0.01 * _uniform(logs) * (_uniform(logs) < 0.2)
@@ -126,17 +151,26 @@ def _relight(episode: Episode) -> Tensor:
     return lights * (0.02 * torch.randn_like(own)).exp()
 
 
+def _clip(images: Tensor) -> Tensor:
+    """Saturate the highlights of some images, ``(T, Q, 3, H, W)``, as a sensor does."""
+    frames = images.flatten(0, 1)
+    top = frames.mean(dim=(1, 2, 3), keepdim=True) * (1 + 1.5 * _uniform(frames)).exp()
+    return frames.minimum(top.masked_fill(_uniform(frames) > 0.3, torch.inf)).view_as(images)
+
+
 def _change_sensor(episode: Episode) -> Episode:
-    """Give each task crosstalk between its channels, then a warp of log-chroma."""
+    """Give two tasks in five crosstalk between its channels, then a warp of log-chroma."""
     support, images, lights = episode
     tasks, eye = len(lights), torch.eye(3, device=lights.device)
     white = torch.cat([support.lights, lights], dim=1).log().mean(dim=1).exp()
     leaks = 0.2 * torch.rand_like(white[:, :1, None]) * torch.rand_like(white[..., None] * eye)
-    leaks = leaks * (1 - eye)
+    changed = torch.rand_like(white[:, :1, None]) < 0.4
+    leaks = leaks * (1 - eye) * changed
     crosstalk = (leaks + eye * (1 - leaks.sum(dim=2, keepdim=True))) * white[..., None]
     crosstalk = crosstalk / white[:, None]
     chroma = eye - 1 / 3
-    warp = chroma @ _near_identity(tasks, 3, scale=0.1, shear=0.04, like=lights) @ chroma + 1 / 3
+    warp = _near_identity(tasks, 3, scale=0.1, shear=0.04, like=lights).where(changed, eye)
+    warp = chroma @ warp @ chroma + 1 / 3
 
     def see(colours: Tensor) -> Tensor:
         """Change ``(T, any, 3, any)`` linear RGB. Black stays black."""

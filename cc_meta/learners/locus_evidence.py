@@ -42,7 +42,9 @@ def spoil(evidence: Evidence) -> Evidence:
         labels = torch.where(lopsided[..., None] < LOPSIDED, _lean(labels), labels)
 
     wrong = (careless < CARELESS) & (slip < 0.1)
-    noise = torch.randn_like(labels) * (LABEL_NOISE + WRONG_LABEL_NOISE * wrong[..., None])
+    # Most wrong labels are of a tinted surface, and a few of a vivid one.
+    miss = WRONG_LABEL_NOISE * (1 + 3 * torch.rand_like(slip) ** 3) * wrong
+    noise = torch.randn_like(labels) * (LABEL_NOISE + miss[..., None])
     shift, tilt = LOCUS_NOISE * torch.randn(2, tasks, 1, 2, device=locus.device)
     along = torch.linspace(-1, 1, locus.shape[1], device=locus.device)[:, None]
     return Evidence(labels + noise, kept.to(labels), locus + shift + tilt * along, has_locus)

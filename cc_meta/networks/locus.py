@@ -1,15 +1,18 @@
 """The locus model: a camera's prior over lights, times what the scene says of each."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cc_meta.errors import InputError, require_at_least
 from cc_meta.networks.base import Network
 from cc_meta.networks.locus_plane import Grid, plane_to_rgb, rgb_to_plane
 from cc_meta.networks.locus_prior import Evidence, Prior, PriorEncoder
-from cc_meta.networks.locus_scene import SceneHistograms, Scorer, convolve
+from cc_meta.networks.locus_scene import SceneHistograms
+from cc_meta.networks.locus_scorer import Scorer
 
 GRID_SHAPE, GRID_STEP = (48, 32), 0.05
 
@@ -54,18 +57,35 @@ class LocusNetwork(Network):
 
     Args:
         histograms: How many learned weightings of the pixels, and as many of the edges.
-        widths: The channels at each level of the U-Net that reads them; at most five levels.
+        widths: The channels at each level of the U-Net that reads them.
+        patch: The U-Net starts from squares of bins this wide. With 1 it may have five levels, and
+            with 2 it may have four.
+        gist: The width of the network that sees each pixel's surroundings and the whole scene.
+            With 0 a pixel is weighed by its neighbours alone.
     """
 
     usual_offset: Tensor
     reach: Tensor
 
-    def __init__(self, histograms: int = 4, widths: tuple[int, ...] = (16, 32, 48, 64)) -> None:
+    def __init__(
+        self,
+        histograms: int = 4,
+        widths: tuple[int, ...] = (16, 32, 48, 64),
+        patch: int = 1,
+        gist: int = 0,
+    ) -> None:
         super().__init__()
+        require_at_least(1, histograms=histograms, patch=patch)
+        require_at_least(0, gist=gist)
+        if len(widths) < 1 + bool(gist) or math.gcd(*GRID_SHAPE) % (patch * 2 ** (len(widths) - 1)):
+            raise InputError(
+                f"widths {list(widths)} do not fit the grid with patch {patch}. "
+                "Give two to five widths with patch 1, or two to four with patch 2."
+            )
         self.grid = Grid(GRID_SHAPE, GRID_STEP)
         self.prior = PriorEncoder()
-        self.histograms = SceneHistograms(histograms)
-        self.scorer = Scorer(2 * histograms + 4, widths)
+        self.histograms = SceneHistograms(histograms, gist)
+        self.scorer = Scorer(2 * histograms + 4, widths, patch, gist)
         self.register_buffer("usual_offset", torch.tensor(USUAL_OFFSET), persistent=False)
         self.register_buffer("reach", torch.tensor(REACH), persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -88,13 +108,16 @@ class LocusNetwork(Network):
         centres = centres.minimum(prior.high + self.reach)
 
         relative = images * valid / mean[..., None, None]
-        scene = self.histograms(relative, valid, self.grid, (grey - centres).flatten(0, 1))
+        cast = functional.pad((2 * (grey - prior.origin)).asinh(), (0, 1), value=1) * prior.known
+        scene, gist = self.histograms(
+            relative, valid, self.grid, (grey - centres).flatten(0, 1), cast.flatten(0, 1)
+        )
         log_prior = prior.log_density(self.grid, centres).flatten(2)
         # The scorer is told which candidates are daylight and which tungsten.
         place = (2 * ((centres - prior.origin)[..., None] + self.grid.points.T)).tanh()
         known = prior.known[..., None]
         camera = [0.2 * log_prior[:, :, None], place * known, known.expand_as(place[:, :, :1])]
         camera_maps = torch.cat(camera, dim=2).flatten(0, 1).unflatten(2, self.grid.shape)
-        scores = convolve(self.scorer, torch.cat([scene, camera_maps], dim=1))
+        scores = self.scorer(torch.cat([scene, camera_maps], dim=1), gist)
         posterior = (2 * scores.view_as(log_prior) + log_prior).log_softmax(dim=2)
         return Belief(posterior, centres, self.grid)

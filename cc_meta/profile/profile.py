@@ -141,7 +141,8 @@ class Profile:
                 f"{shot.name}: it is from {shot.sensor}, but the profile is for {self.sensor}. "
                 "Use that camera's profile or, if they are one, adapt with its name as --camera."
             )
-        lights, bound = self.estimate_batch(torch.from_numpy(shot.pixels)[None])
+        with torch.inference_mode():
+            lights, bound = self.estimate_batch(torch.from_numpy(shot.pixels)[None])
         rgb = lights[0].double().numpy()
         if not (np.isfinite(rgb).all() and (rgb > 0).all()):
             raise InputError(f"{shot.name}: the model finds no possible light. Try another model.")

@@ -3,13 +3,18 @@ warm_start:
   steps: 0
 model:
   learning_rate: 4.0e-3
-  weight_decay: 0.2
+  muon_learning_rate: 1.0e-2
+  weight_decay: 0.3
   schedule: one-cycle
   learner:
     class_path: cc_meta.learners.locus.LocusLearner
     init_args:
       network:
         class_path: cc_meta.networks.locus.LocusNetwork
+        init_args:
+          widths: [32, 48, 64]
+          patch: 2
+          gist: 32
 data:
   init_args:
     image_size: 64
@@ -30,5 +35,5 @@ data:
       - {name: matrices, calibration: matrices, shots: 0}
       - {name: matrices, calibration: matrices, shots: 10}
 trainer:
-  max_steps: 4000
+  max_steps: 2500
   gradient_clip_val: 2.0

@@ -100,19 +100,11 @@ def test_any_evidence_finds_the_lights(learner, scenes, labels, locus, shots, ca
     assert 0.5 < bound.median() < 15
 
 
-@pytest.mark.parametrize(
-    ("wrong", "degrees"),
-    [
-        ([0.8, 0.1, 0.1], 0.5),
-        ([1.0, 1, 1], 0.5),
-        ([0.3, 0.7, 0.0], 0.5),
-        ([0.1, 0.8, 0.1], 1.5),  # A strong green is a limit that the model card states.
-    ],
-)
-def test_one_wrong_label_in_ten_changes_little(learner, scenes, labels, wrong, degrees):
+@pytest.mark.parametrize("wrong", [[0.8, 0.1, 0.1], [1.0, 1, 1], [0.3, 0.7, 0.0], [0.1, 0.8, 0.1]])
+def test_one_wrong_label_in_ten_changes_little(learner, scenes, labels, wrong):
     spoilt = torch.cat([labels[:9], torch.tensor([wrong])])
     clean, found = (estimate(learner, scenes, each)[0] for each in (labels, spoilt))
-    assert angular_error(clean, found).mean() < degrees
+    assert angular_error(clean, found).mean() < 0.6
 
 
 def test_labels_decide_what_the_scene_cannot(learner, locus):

@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import cc_meta
+from cc_meta.data.episode import Support
 from cc_meta.profile.header import KEY, read_header
 from cc_meta.profile.model import Model
 
@@ -36,6 +37,16 @@ def test_format_1_still_opens():
         profile.estimate(IMAGE).rgb, [0.250995, 0.44656, 0.302445], atol=1e-5
     )
     assert Model.load(FIXTURES / "format-1.safetensors").size == 16
+
+
+@torch.no_grad()
+def test_a_locus_model_that_names_no_patch_or_gist_gives_what_it_did_when_saved():
+    learner = Model.load(FIXTURES / "format-1-locus.safetensors").learner
+    images = torch.tensor(IMAGE).float().permute(2, 0, 1)[None, None]
+    support = Support(images[:, :0], torch.tensor([[[0.2, 0.35, 0.45]]]), torch.zeros(1, 10, 3))
+    light, bound = learner.estimate(learner.adapt(support), images)
+    np.testing.assert_allclose(light.flatten(), [0.333878, 0.331511, 0.334611], atol=1e-5)
+    assert bound.item() == pytest.approx(1.5745, abs=1e-3)
 
 
 def test_saving_changes_no_estimate(studio):
