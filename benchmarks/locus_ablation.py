@@ -26,7 +26,6 @@ FOLD = [
     "--trainer.logger=false",
     "--trainer.enable_progress_bar=false",
 ]
-AVERAGING = "{class_path: EMAWeightAveraging, init_args: {decay: 0.998}}"
 
 
 class Change(NamedTuple):
@@ -48,7 +47,6 @@ CHANGES = {
     "With SST: virtual cameras and new lights": Change(
         ("--config=sst-random", "--data.new_lights=recorded", "--data.phone_like=4")
     ),
-    "With weight averaging": Change((f"--trainer.callbacks+={AVERAGING}",)),
 }
 
 

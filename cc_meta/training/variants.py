@@ -16,6 +16,8 @@ from cc_meta.training.experiment import Config, Experiment
 REFERENCES = ("grey-world", "baseline")
 # These change where a run is watched or kept, and not what it finds.
 BYSTANDERS = ("logger", "default_root_dir", "enable_progress_bar", "enable_model_summary")
+# These count only when set, so a stored run that does not name them can be resumed.
+OPT_IN = ("muon_learning_rate",)
 
 
 def plan_variants(
@@ -61,7 +63,8 @@ def digest(settings: Config) -> str:
     """
     trainer = {key: value for key, value in settings["trainer"].items() if key not in BYSTANDERS}
     data = settings["data"] | {"init_args": settings["data"]["init_args"] | {"root": None}}
-    deciding = settings | {"trainer": trainer, "data": data}
+    model = {key: value for key, value in settings["model"].items() if value or key not in OPT_IN}
+    deciding = settings | {"trainer": trainer, "data": data, "model": model}
     checksum = hashlib.sha256(json.dumps(deciding, sort_keys=True).encode())
     for module in sorted(_modules(deciding)):
         spec = None if module.startswith(("cc_meta.", "pytorch_lightning.")) else find_spec(module)

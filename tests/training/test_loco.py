@@ -7,8 +7,11 @@ import torch
 
 from cc_meta.errors import InputError
 from cc_meta.evaluation.run_folder import RunFolder
+from cc_meta.training.configs import layered
+from cc_meta.training.experiment import Experiment
 from cc_meta.training.fold import FoldJob
 from cc_meta.training.module import WhiteBalanceModule
+from cc_meta.training.variants import digest
 
 ONE_FOLD = ("--cameras", "SimulatedA")
 
@@ -185,3 +188,12 @@ def test_two_processes_make_the_update_of_one_with_the_same_episodes(loco, weigh
     )
     assert torch.allclose(one, two, atol=1e-6)
     assert not torch.allclose(one, half, atol=1e-4)
+
+
+def test_a_run_that_does_not_name_muon_is_the_run_without_it(tiny):
+    settings = Experiment(layered([], tiny)).settings
+    found = digest(settings)
+    settings["model"]["muon_learning_rate"] = 0.01
+    assert digest(settings) != found
+    del settings["model"]["muon_learning_rate"]
+    assert digest(settings) == found
