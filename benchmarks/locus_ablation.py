@@ -43,10 +43,6 @@ CHANGES = {
     "No new scenes, but for crops": Change(
         skipped=("_splice", "_skew", "_paint", "_shade", "_flatten", "_patchwork", "_clip")
     ),
-    "No new sensors, blur or noise": Change(skipped=("_change_sensor", "_blur", "_add_noise")),
-    "With SST: virtual cameras and new lights": Change(
-        ("--config=sst-random", "--data.new_lights=recorded", "--data.phone_like=4")
-    ),
 }
 
 
