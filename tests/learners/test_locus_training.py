@@ -38,6 +38,7 @@ def test_augmented_images_labels_and_locus_change_together():
     assert angular_error(lights, before.lights).median() > 0.5
     moved = angular_error(support.lights, before.support.lights)[:, 0] > 0.01
     assert moved.float().mean() == pytest.approx(0.4, abs=0.15)
+    assert angular_error(lights, before.lights)[moved].median() > 0.9
     assert angular_error(images.movedim(2, 4), lights[:, :, None, None]).median() < 0.3
     torch.testing.assert_close(support.locus[1::2, :4], support.lights[1::2])
     assert (support.locus[::2] == 0).all()
