@@ -58,7 +58,8 @@ def libraries() -> tuple[ModuleType, ModuleType]:
     """Return OpenCV and colour-checker-detection, or say how to get them."""
     import_colour()
     try:
-        import colour_checker_detection
+        with np.printoptions():  # It changes them for the whole process, as colour-science does.
+            import colour_checker_detection
         import cv2
     except ImportError as error:
         raise InputError(
