@@ -1,5 +1,6 @@
 # Every target sets up .venv on first use. docs/configuration.md explains the variables.
-PYTHON ?= python$(shell cat .python-version)
+PINNED := python$(shell cat .python-version)
+PYTHON ?= $(PINNED)
 VARIANTS ?= lslr
 PROTOCOL ?= camera
 CAMERAS ?= all
@@ -54,9 +55,10 @@ bench: $(READY)
 gpu-check: $(READY)
 	$(BIN)/python benchmarks/gpu_check.py $(if $(DATA),--data="$$DATA") $(if $(OUT),--out="$$OUT") $(ARGS)
 
+# Only an environment of another Python is emptied, so packages that you added stay.
 # torchmeta pins a torch of 2021. Tests use only the part of it that runs on any.
 $(READY): pyproject.toml constraints.txt .python-version
-	$(PYTHON) -m venv --clear .venv
+	$(PYTHON) -m venv $(if $(wildcard .venv/lib/$(PINNED)),,--clear) .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	$(BIN)/pip install --quiet --no-deps torchmeta==1.8.0
 	touch $@
