@@ -2,7 +2,9 @@
 
 `predict` is set against two pools of processes, one to a core, over the same real compressed raw
 files: the peer develops each at half size, and the floor only unpacks it. Memory is the peak of the
-largest process. Run it as ``python benchmarks/predict.py``.
+command's own process, which holds torch, or of a peer's largest.
+
+Run it as ``python benchmarks/predict.py``.
 """
 
 import argparse
@@ -44,23 +46,23 @@ if __name__ == "__main__":
 """
 
 
-def run(command: Sequence[object]) -> tuple[float, float, float]:
-    """Return a command's seconds, CPU seconds and peak megabytes."""
+def run(command: Sequence[object]) -> tuple[float, float]:
+    """Return a command's seconds and peak megabytes."""
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     start = time.perf_counter()
     process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command} failed")
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def compare(commands: dict[str, Sequence[object]], repeats: int) -> np.ndarray:
-    """Run the commands in turn, and print and return each one's fastest run, ``(N, 3)``."""
+    """Run the commands in turn, and print and return each one's fastest run, ``(N, 2)``."""
     rounds = [[run(command) for command in commands.values()] for _ in range(repeats)]
     fastest = [min(runs) for runs in zip(*rounds, strict=True)]
-    for title, (seconds, cpu, megabytes) in zip(commands, fastest, strict=True):
-        print(f"| {title} | {seconds:.2f} | {cpu:.2f} | {megabytes:.0f} |", flush=True)
+    for title, (seconds, megabytes) in zip(commands, fastest, strict=True):
+        print(f"| {title} | {seconds:.2f} | {megabytes:.0f} |", flush=True)
     return np.array(fastest)
 
 
@@ -121,7 +123,7 @@ def main() -> None:
     with TemporaryDirectory() as name:
         work = Path(name)
         print(f"Raw files are copies of {', '.join(path.name for path in options.raw)}.\n")
-        print("| Command | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
+        print("| Command | Seconds | Peak MB |\n|---|---|---|")
         predict = [*CC_META, "predict", "--out", work / "out.csv"]
         if not options.compare_only:
             time_commands(work, options.raw, predict)
@@ -134,11 +136,8 @@ def main() -> None:
             f"Peer: `postprocess(half_size=True)`, {files}": [*pool, "peer", many],
             f"Floor: unpacking alone, {files}": [*pool, "floor", many],
         }
-        ours, peer, floor = compare(commands, options.repeats)
-        for title, ratios in [("peer", ours / peer), ("floor", ours / floor)]:
-            print(
-                f"\n`predict` takes {ratios[0]:.2f}× the {title}'s time, {ratios[1]:.2f}× its CPU."
-            )
+        ours, peer, floor = compare(commands, options.repeats)[:, 0]
+        print(f"\n`predict` takes {ours / peer:.2f}× the peer, and {ours / floor:.2f}× the floor.")
 
 
 if __name__ == "__main__":
