@@ -12,8 +12,9 @@ from cc_meta.data.calibration import camera_locus, locus_or_zeros
 from cc_meta.data.crops import Interpolation, random_crops
 from cc_meta.data.episode import Episode, EpisodeRows, Support
 from cc_meta.data.gains import with_random_gains
+from cc_meta.data.hold_out import HoldOut
 from cc_meta.data.loaders import Draw, Draws, Trials
-from cc_meta.data.parts import Split, TrainOn, home_datasets, split_part
+from cc_meta.data.parts import Split, TrainOn
 from cc_meta.data.sampling import TaskSampler
 from cc_meta.data.tasks import TaskKind, image_temperatures
 from cc_meta.data.trials import CameraTrial, Trial
@@ -164,46 +165,13 @@ class EpisodeDataModule(LightningDataModule):
         size = self.shots + self.unlabelled + self.queries
         self.sampler = TaskSampler(numbers, kelvin, self.tasks, self.bins, size, self.task_weight)
 
+    def hold_out(self, cameras: list[str]) -> HoldOut:
+        """Return the division of the images if `cameras` are the test cameras."""
+        return HoldOut(self.images, cameras, self.test_part, self.root)
+
     def trained_on(self, cameras: list[str]) -> np.ndarray:
         """Say which images, ``(N,)``, are trained on if `cameras` are the test cameras."""
-        table = self.images.table
-        if split := self._split(cameras):
-            homes = home_datasets(table)
-            others = ~homes.isin(homes[table["camera"].isin(cameras)]).to_numpy()
-            choices = {"own": split.spare, "all": split.spare | others, "others": others}
-            trained = choices[self.train_on]
-        else:
-            trained = ~table["camera"].isin(cameras).to_numpy()
-        trained = trained & ~table["camera"].isin(self.val_cameras).to_numpy()
-        if not trained.any():
-            advice = ", or set --data.train_on=own" if split else ""
-            raise InputError(
-                f"{self.root}: no camera is left to train on. Add another camera{advice}."
-            )
-        return trained
-
-    def _split(self, cameras: list[str]) -> Split | None:
-        if self.test_part is None:
-            return None
-        return split_part(self.images.labels, cameras, self.test_part, self.root)
-
-    def scored(self, cameras: list[str]) -> np.ndarray:
-        """Say which images, ``(N,)``, are scored when `cameras` are."""
-        own, split = self.images.table["camera"].isin(cameras).to_numpy(), self._split(cameras)
-        return own & split.scored if split else own
-
-    def check_held_out(self, cameras: list[str]) -> None:
-        """Refuse to hold out cameras, or their part, if one of the pictures is also elsewhere."""
-        table = self.images.table.assign(picture=self.images.pictures)
-        held_out = self.scored(cameras)
-        twins = table[held_out].merge(table[~held_out], on="picture", suffixes=("", "_trained"))
-        if len(twins):
-            twin, unit = twins.iloc[0], "fold" if self.test_part else "camera"
-            raise InputError(
-                f"{self.root}: {twin['image']} of the held-out {twin['camera']} is the same "
-                f"picture as {twin['image_trained']} of {twin['camera_trained']}, which would be "
-                f"trained on. Remove one, or give both one {unit}."
-            )
+        return self.hold_out(cameras).trained(self.train_on, self.val_cameras)
 
     def prepare_device(self, device: torch.device) -> None:
         """Move what episodes are made from to the device that trains."""
@@ -253,7 +221,7 @@ class EpisodeDataModule(LightningDataModule):
     def camera_trials(self, cameras: list[str]) -> list[CameraTrial]:
         """Return each trial on each camera, except where it needs a calibration that is unknown."""
         trials = []
-        whole = self._split(cameras) if cameras else None
+        whole = self.hold_out(cameras).split if cameras else None
         for camera in cameras:
             own = (self.images.table["camera"] == camera).to_numpy()
             split = Split(whole.scored[own], whole.spare[own]) if whole else None
@@ -319,7 +287,7 @@ class EpisodeDataModule(LightningDataModule):
         if not cameras:
             return
         trained, table = set(map(camera_key, self.train_cameras)), self.images.table
-        risky = table["camera"][self.scored(cameras) & ~table["image"].isin(self.unseen)]
+        risky = table["camera"][self.hold_out(cameras).scored & ~table["image"].isin(self.unseen)]
         if seen := [name for name in risky.unique() if camera_key(name) in trained]:
             part = " and --data.test_part" * bool(self.unseen or self.test_part)
             raise InputError(

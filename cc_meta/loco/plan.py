@@ -69,7 +69,7 @@ def describe_run(
                 _check_trials(name, variant.experiment, held)
     for held, part in places:
         with _holding(data, part):
-            data.check_held_out(held + data.val_cameras)
+            data.hold_out(held + data.val_cameras).refuse_twins()
     return {
         "version": version("cc-meta"),
         "data": str(data.root),
@@ -181,7 +181,7 @@ def _check_trials(name: str, experiment: Experiment, scored: list[str]) -> None:
     series = [(trial.camera, trial.name, trial.shots) for trial in trials]
     if len(set(series)) < len(series):
         raise InputError(f"Two of {name}'s data.trials have the same name and shots. Rename one.")
-    wanted = set(data.images.table["camera"][data.scored(scored)])
+    wanted = set(data.images.table["camera"][data.hold_out(scored).scored])
     if unscored := wanted - {trial.camera for trial in trials}:
         raise InputError(
             f"{name} has no trial for {min(unscored)}, whose calibration is unknown. "

@@ -34,7 +34,7 @@ class SingleFold(Experiment):
     def _run_subcommand(self, subcommand: str) -> None:
         data, checkpoint = self.datamodule, self.config[subcommand].ckpt_path
         data.camera_trials(data.test_cameras + data.val_cameras)  # Names bad input early.
-        data.check_held_out(data.test_cameras + data.val_cameras)
+        data.hold_out(data.test_cameras + data.val_cameras).refuse_twins()
         if subcommand != "fit" and not checkpoint and self.has_weights:
             raise InputError(f"Nothing trained to {subcommand}. Add --ckpt_path=RUN/{CHECKPOINT}.")
         if subcommand == "fit" and not checkpoint and self.trainer.is_global_zero:
