@@ -66,7 +66,9 @@ class Tracker(Logger):
         with self._guarded():
             import wandb
 
-            mode = _settings().mode
+            if _settings().mode != "disabled" and not logged_in():
+                # For the whole process, since W&B's telemetry ignores a run's own mode.
+                wandb.setup(wandb.Settings(mode="offline"))
             self._run = wandb.init(
                 project=self.project,
                 entity=self.entity,
@@ -74,7 +76,7 @@ class Tracker(Logger):
                 name=name,
                 group=group,
                 config=config,
-                mode=mode if mode == "disabled" or logged_in() else "offline",
+                mode=_settings().mode,
                 reinit="create_new",
                 settings=wandb.Settings(silent=True, console="off", init_timeout=20),
             )

@@ -124,6 +124,7 @@ def test_wandbs_own_settings_and_login_decide_its_mode(monkeypatch, host, settin
     wandb.teardown()
     try:
         Tracker().begin(Path(), "name", "group", {})
+        assert wandb.setup().settings.mode == mode  # Its telemetry goes by this one.
     finally:
         wandb.teardown()
     assert [run["mode"] for run in opened] == [mode]
