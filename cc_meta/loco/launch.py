@@ -6,6 +6,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from queue import SimpleQueue
+from threading import Event
 from typing import Any
 
 import torch
@@ -74,12 +75,15 @@ def run_locally(jobs: list[FoldJob], processes: int, devices_per_fold: int) -> N
     for first in range(0, processes * devices_per_fold, devices_per_fold):
         own = range(first, first + devices_per_fold) if gpus else []
         free.put(",".join(gpus[number % len(gpus)] for number in own))
-    children = []
+    children, stopping = [], Event()
 
     def run_in_child(batch: list[FoldJob]) -> None:
         visible = free.get()
-        children.append(child := context.Process(target=_child, args=(batch, visible)))
-        child.start()
+        child = context.Process(target=_child, args=(batch, visible))
+        child.start()  # It may wait seconds for the fork server, and miss a stop.
+        children.append(child)
+        if stopping.is_set():
+            child.kill()
         child.join()
         free.put(visible)
         if child.exitcode in NO_ROOM:
@@ -89,6 +93,7 @@ def run_locally(jobs: list[FoldJob], processes: int, devices_per_fold: int) -> N
     try:
         list(pool.map(run_in_child, _batches(jobs, processes)))
     finally:
+        stopping.set()
         pool.shutdown(wait=False, cancel_futures=True)
         for child in children:
             child.kill()

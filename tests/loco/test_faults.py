@@ -7,11 +7,14 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from threading import Event
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from cc_meta.cli import main
+from cc_meta.loco import launch
 from cc_meta.processes import fresh_context
 from cc_meta.training.module import WhiteBalanceModule
 
@@ -73,6 +76,38 @@ def test_sigterm_in_training_is_no_success(tiny):
         assert "stopped by SIGTERM before it had finished. Repeat" in process.stderr.read()
     assert process.returncode == 128 + signal.SIGTERM
     assert not list(Path().rglob(".partial-*"))
+
+
+def test_a_stop_while_a_fold_is_starting_still_kills_it(monkeypatch):
+    starting, stopped, killed = Event(), Event(), Event()
+
+    class Child:
+        started, exitcode = False, 0
+
+        def __init__(self, target, args):
+            self.fold = args[0][0].fold
+
+        def start(self):
+            if self.fold == "first":
+                starting.wait(30)
+                raise KeyboardInterrupt
+            starting.set()
+            stopped.wait(30)
+            self.started = True
+
+        def kill(self):
+            assert self.started
+            killed.set()
+
+        def join(self):
+            pass
+
+    monkeypatch.setattr(launch, "fresh_context", lambda *_: SimpleNamespace(Process=Child))
+    jobs = [SimpleNamespace(fold=fold, seed=0) for fold in ("first", "second")]
+    with pytest.raises(KeyboardInterrupt):
+        launch.run_locally(jobs, processes=2, devices_per_fold=1)
+    stopped.set()
+    assert killed.wait(30)
 
 
 def test_a_system_with_no_forkserver_spawns(monkeypatch):
